@@ -1,0 +1,238 @@
+-- Every statement can be run twice, and no comment or string holds a semicolon. docs/storage.md gives the reasons
+-- behind each key.
+
+-- One row for each copy of a span. schema/attrs.go defines shapes and values.
+CREATE TABLE IF NOT EXISTS spans (
+    project        LowCardinality(String),
+    day            Date,
+    trace_id       FixedString(16),
+    span_id        FixedString(8),
+    parent_id      FixedString(8),
+    copy           UInt16,
+    start          DateTime64(9, 'UTC') CODEC(Delta, ZSTD(1)),
+    duration_ns    UInt64 CODEC(T64, ZSTD(1)),
+    kind           UInt8,
+    span_kind      UInt8,
+    status         UInt8,
+    flags          UInt32,
+    name           LowCardinality(String),
+    status_message String,
+    trace_state    String,
+    origin         LowCardinality(String),
+    attr_shape     LowCardinality(String),
+    attr_values    Array(String),
+    -- Events, then links.
+    notes          Nested(time Int64, name String, link String, attr_shape String, attr_values Array(String))
+) ENGINE = ReplacingMergeTree
+PARTITION BY day
+ORDER BY (project, trace_id, start, span_id, copy)
+PRIMARY KEY (project, trace_id)
+SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- Log records that describe a GenAI span. The body is the first attribute, under the empty key.
+CREATE TABLE IF NOT EXISTS span_logs (
+    project     LowCardinality(String),
+    day         Date,
+    trace_id    FixedString(16),
+    span_id     FixedString(8),
+    time        DateTime64(9, 'UTC') CODEC(Delta, ZSTD(1)),
+    hash        UInt64,
+    name        LowCardinality(String),
+    origin      LowCardinality(String),
+    attr_shape  LowCardinality(String),
+    attr_values Array(String)
+) ENGINE = ReplacingMergeTree
+PARTITION BY day
+ORDER BY (project, trace_id, span_id, time, hash)
+PRIMARY KEY (project, trace_id)
+SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- Prompts, completions and tool payloads, cut into messages, each stored once for a trace and a day.
+CREATE TABLE IF NOT EXISTS contents (
+    project  LowCardinality(String),
+    day      Date,
+    trace_id FixedString(16),
+    hash     UInt64,
+    text     String
+) ENGINE = ReplacingMergeTree
+PARTITION BY day
+ORDER BY (project, trace_id, hash)
+PRIMARY KEY (project, trace_id)
+SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- Redacted OTLP spans of traces that are not known to be agent runs, in case an AI span joins them.
+CREATE TABLE IF NOT EXISTS held_spans (
+    project  LowCardinality(String),
+    trace_id FixedString(16) CODEC(NONE),
+    hash     UInt64 CODEC(NONE),
+    expires  DateTime('UTC'),
+    held     Nested(origin LowCardinality(String), span String)
+) ENGINE = MergeTree
+PARTITION BY toDate(expires)
+ORDER BY (project, trace_id)
+TTL expires
+SETTINGS index_granularity = 256, ttl_only_drop_parts = 1, fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- What one batch knew about one trace, as pipeline/facts encodes it. A summary is a function of these.
+CREATE TABLE IF NOT EXISTS fragments (
+    project    LowCardinality(String),
+    trace_id   FixedString(16) CODEC(NONE),
+    hash       UInt64 CODEC(NONE),
+    -- The hours of the earliest and the latest span start: where to look for the trace in other tables.
+    first_hour DateTime('UTC'),
+    last_hour  DateTime('UTC'),
+    facts      String
+) ENGINE = ReplacingMergeTree
+ORDER BY (project, trace_id, hash)
+PRIMARY KEY (project, trace_id)
+SETTINGS index_granularity = 256, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- One summary for each agent run. Read it with FINAL, and never with PREWHERE on a column outside the key.
+CREATE TABLE IF NOT EXISTS traces (
+    project             LowCardinality(String),
+    hour                DateTime('UTC'),
+    trace_id            FixedString(16),
+    row_version         UInt64,
+    -- A tombstone, for an hour that the trace's start has moved out of.
+    deleted             UInt8,
+    updated_at          DateTime64(3, 'UTC'),
+    price_revision      UInt32,
+    start               DateTime64(6, 'UTC') CODEC(Delta, ZSTD(1)),
+    last_end            DateTime64(6, 'UTC') CODEC(Delta, ZSTD(1)),
+    name                LowCardinality(String),
+    service             LowCardinality(String),
+    environment         LowCardinality(String),
+    version             LowCardinality(String),
+    agent               LowCardinality(String),
+    workflow            LowCardinality(String),
+    provider            LowCardinality(String),
+    model               LowCardinality(String),
+    error_type          LowCardinality(String),
+    user_id             String,
+    session_id          String,
+    eval_run_id         String,
+    attrs               Map(LowCardinality(String), String),
+    running             Bool,
+    error               Bool,
+    failed              Bool,
+    truncated           Bool,
+    -- Some call has a context of its own.
+    mixed_context       Bool,
+    spans               UInt32,
+    llm_calls           UInt32,
+    llm_errors          UInt32,
+    steps               UInt32,
+    input_tokens        UInt64,
+    output_tokens       UInt64,
+    cache_read_tokens   UInt64,
+    cache_write_tokens  UInt64,
+    reasoning_tokens    UInt64,
+    cost_nanos          UInt64,
+    unpriced_calls      UInt32,
+    calls_without_usage UInt32,
+    tool_calls          UInt32,
+    tool_errors         UInt32,
+    tool_empty          UInt32,
+    guardrail_checks    UInt32,
+    guardrail_triggers  UInt32,
+    guardrail_unknown   UInt32,
+    -- Distinct types, sorted.
+    findings            Array(LowCardinality(String)),
+    -- schema.Details as JSON, or empty.
+    details             String,
+    calls               Nested(
+        -- schema.CallKind and schema.CallFlags.
+        kind               UInt8,
+        flags              UInt8,
+        span_id            FixedString(8),
+        -- Microseconds from the trace's start.
+        end_offset_us      UInt64,
+        duration_us        UInt64,
+        step               UInt32,
+        -- Packed as schema/labels.go says.
+        labels             LowCardinality(String),
+        -- Empty where the call has the trace's user, session and attributes. Otherwise all three, as JSON:
+        -- {"user_id": "", "session_id": "", "attrs": {}}.
+        context            String,
+        input_tokens       UInt32,
+        output_tokens      UInt32,
+        cache_read_tokens  UInt32,
+        cache_write_tokens UInt32,
+        reasoning_tokens   UInt32,
+        cost_nanos         UInt64,
+        -- schema.AppliedPrice as JSON, or empty.
+        price              LowCardinality(String)
+    ),
+    INDEX by_last_end last_end TYPE minmax GRANULARITY 1,
+    INDEX by_updated_at updated_at TYPE minmax GRANULARITY 1
+) ENGINE = ReplacingMergeTree(row_version, deleted)
+ORDER BY (project, hour, trace_id)
+SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- A change detector, never a measure. Before and after it writes summaries, a batch adds a mark to each hour in which
+-- one of their spans starts or ends. A rollup is current while it was built from the hour's present count.
+CREATE TABLE IF NOT EXISTS hour_marks (
+    project   LowCardinality(String),
+    hour      DateTime('UTC'),
+    marks     SimpleAggregateFunction(sum, UInt64),
+    marked_at SimpleAggregateFunction(max, DateTime64(6, 'UTC'))
+) ENGINE = AggregatingMergeTree
+ORDER BY (project, hour)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- Records and spans that were not stored. The key makes a replayed rejection count once.
+CREATE TABLE IF NOT EXISTS rejections (
+    project     LowCardinality(String),
+    source      LowCardinality(String),
+    topic       LowCardinality(String),
+    partition   Int32,
+    offset      Int64,
+    position    Int32,
+    rejected_at DateTime64(3, 'UTC'),
+    reason      LowCardinality(String),
+    detail      String,
+    trace_id    FixedString(16),
+    span_id     FixedString(8)
+) ENGINE = ReplacingMergeTree
+ORDER BY (project, source, topic, partition, offset, position)
+TTL toDateTime(rejected_at) + INTERVAL 30 DAY
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- The price lists that ingesters use. The highest revision is the current one, for every project.
+CREATE TABLE IF NOT EXISTS price_revisions (
+    revision     UInt32,
+    digest       UInt64,
+    published_at DateTime('UTC'),
+    list         String CODEC(ZSTD(3)),
+    own          String CODEC(ZSTD(3))
+) ENGINE = MergeTree
+ORDER BY revision
+SETTINGS index_granularity = 1, fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- What each run of `spanledger reprice` changed, by model.
+CREATE TABLE IF NOT EXISTS restatements (
+    project         LowCardinality(String),
+    started_at      DateTime64(3, 'UTC'),
+    provider        String,
+    model           String,
+    updated_at      DateTime64(6, 'UTC'),
+    range_from      DateTime64(3, 'UTC'),
+    range_to        DateTime64(3, 'UTC'),
+    price_revision  UInt32,
+    finished        Bool,
+    calls           UInt64,
+    before_nanos    UInt64,
+    after_nanos     UInt64,
+    unpriced_before UInt64,
+    unpriced_after  UInt64
+) ENGINE = ReplacingMergeTree(updated_at)
+ORDER BY (project, started_at, provider, model)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- Values that are made once for an installation.
+CREATE TABLE IF NOT EXISTS installation (
+    name  String,
+    value String
+) ENGINE = MergeTree
+ORDER BY name
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
