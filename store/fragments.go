@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/ext"
+
+	"spanledger/schema"
+)
+
+// FragmentKey names one row of fragments or held_spans within a project.
+type FragmentKey struct {
+	TraceID schema.TraceID
+	Hash    uint64
+}
+
+type fragmentKeyColumns struct {
+	project dictionary
+	traceID proto.ColFixedStr16
+	hash    proto.ColUInt64
+}
+
+func (c *fragmentKeyColumns) addTo(b *block) {
+	b.add("project", &c.project)
+	b.add("trace_id", &c.traceID)
+	b.add("hash", &c.hash)
+}
+
+func (c *fragmentKeyColumns) append(project string, key FragmentKey) {
+	c.project.Append(project)
+	c.traceID.Append(key.TraceID)
+	c.hash.Append(key.Hash)
+}
+
+// FragmentRows is a block for the fragments table.
+type FragmentRows struct {
+	block
+	key                 fragmentKeyColumns
+	firstHour, lastHour proto.ColUInt32
+	facts               text
+}
+
+// NewFragmentRows makes an empty block.
+func NewFragmentRows() *FragmentRows {
+	r := &FragmentRows{block: block{table: "fragments"}}
+	r.key.addTo(&r.block)
+	r.add("first_hour", seconds(&r.firstHour))
+	r.add("last_hour", seconds(&r.lastHour))
+	r.add("facts", &r.facts)
+	return r
+}
+
+// Append adds the encoded facts of spans and log records that start from one hour to another.
+func (r *FragmentRows) Append(project string, key FragmentKey, first, last Hour, facts []byte) {
+	r.key.append(project, key)
+	r.firstHour.Append(uint32(first))
+	r.lastHour.Append(uint32(last))
+	r.facts.AppendBytes(facts)
+}
+
+const otherKeys = ` WHERE project = ? AND trace_id IN (SELECT trace_id FROM known) AND hash NOT IN (SELECT hash FROM known)`
+
+// Fragments reads every fragment of the traces in known, whatever its age, except the very ones that known names.
+// A key with a zero hash names only its trace.
+func (s *Store) Fragments(ctx context.Context, project string, known []FragmentKey, each func(FragmentKey, string) error) error {
+	var facts string
+	return s.lookUp(ctx, "facts FROM fragments", project, known, []any{&facts}, func(key FragmentKey) error {
+		return each(key, facts)
+	})
+}
+
+func (s *Store) lookUp(ctx context.Context, what, project string, known []FragmentKey, into []any, each func(FragmentKey) error) error {
+	if len(known) == 0 {
+		return nil
+	}
+	table, err := keyTable(known)
+	if err != nil {
+		return err
+	}
+	ctx = clickhouse.Context(ctx, clickhouse.WithExternalTable(table), clickhouse.WithSettings(clickhouse.Settings{
+		// The text of the query is the same for every set of ids, so nothing about it may be cached.
+		"use_query_condition_cache": 0, "use_query_cache": 0,
+	}))
+	var traceID string
+	var hash uint64
+	err = s.scan(ctx, "SELECT trace_id, hash, "+what+otherKeys, []any{project}, append([]any{&traceID, &hash}, into...), func() error {
+		return each(FragmentKey{TraceID: schema.TraceID([]byte(traceID)), Hash: hash})
+	})
+	if err != nil {
+		return fmt.Errorf("read %s: %w", what, err)
+	}
+	return nil
+}
+
+// keyTable sends the keys as data, which ClickHouse reads far faster than a list of literals.
+func keyTable(keys []FragmentKey) (*ext.Table, error) {
+	table, err := ext.NewTable("known", ext.Column("trace_id", "FixedString(16)"), ext.Column("hash", "UInt64"))
+	if err != nil {
+		return nil, err
+	}
+	ids, hashes := make([][]byte, len(keys)), make([]uint64, len(keys))
+	for i := range keys {
+		ids[i], hashes[i] = keys[i].TraceID[:], keys[i].Hash
+	}
+	for i, values := range []any{ids, hashes} {
+		if _, err := table.Block().Columns[i].Append(values); err != nil {
+			return nil, err
+		}
+	}
+	return table, nil
+}
