@@ -27,6 +27,8 @@ type Payload struct {
 	// Undecodable takes the place of Data when the source could not read the request, so that the rejection
 	// is stored. Its text must not quote the input.
 	Undecodable error
+	// Rejections are the source's own, to be stored at Position. Data may then be empty.
+	Rejections []schema.Rejection
 }
 
 // ErrClosed is the answer of a sink that is shutting down. The sender should try again.
