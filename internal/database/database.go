@@ -16,10 +16,9 @@ import (
 const DefaultName = "spanledger"
 
 const (
-	dialTimeout         = 5 * time.Second
-	maxOpenConns        = 24
-	maxIdleConns        = 8
-	codeUnknownDatabase = 81
+	dialTimeout  = 5 * time.Second
+	maxOpenConns = 24
+	maxIdleConns = 8
 )
 
 // Config names a team's own ClickHouse.
@@ -54,11 +53,9 @@ func Open(ctx context.Context, dsn string) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := connect(ctx, options)
-	if HasCode(err, codeUnknownDatabase) {
-		if err = create(ctx, *options); err == nil {
-			conn, err = connect(ctx, options)
-		}
+	var conn driver.Conn
+	if err = createIfMissing(ctx, *options); err == nil {
+		conn, err = connect(ctx, options)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use ClickHouse at %s: %w", strings.Join(options.Addr, ", "), err)
@@ -83,13 +80,19 @@ func connect(ctx context.Context, options *clickhouse.Options) (driver.Conn, err
 	return conn, nil
 }
 
-func create(ctx context.Context, options clickhouse.Options) error {
-	name := options.Auth.Database
-	options.Auth.Database = "system"
+// createIfMissing logs in without naming the database, since naming a missing one ends the embedded engine. It asks
+// before it creates, so that a user who may not create databases can use one that was made for them.
+func createIfMissing(ctx context.Context, options clickhouse.Options) error {
+	named := clickhouse.Context(ctx, clickhouse.WithParameters(clickhouse.Parameters{"name": options.Auth.Database}))
+	options.Auth.Database = ""
 	conn, err := connect(ctx, &options)
 	if err != nil {
 		return err
 	}
-	ctx = clickhouse.Context(ctx, clickhouse.WithParameters(clickhouse.Parameters{"name": name}))
-	return errors.Join(conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS {name:Identifier}"), conn.Close())
+	defer func() { _ = conn.Close() }()
+	var exists uint8
+	if err := conn.QueryRow(named, "EXISTS DATABASE {name:Identifier}").Scan(&exists); err != nil || exists == 1 {
+		return err
+	}
+	return conn.Exec(named, "CREATE DATABASE IF NOT EXISTS {name:Identifier}")
 }
