@@ -1,0 +1,142 @@
+// Package apiclient calls the REST API for the command line. Every error that it returns is one line.
+package apiclient
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"unicode"
+)
+
+// Flags are the command-line flags that choose an API and a project. Embed them in a kong command.
+type Flags struct {
+	API     string `name:"api" env:"SPANLEDGER_API" default:"http://127.0.0.1:8080" placeholder:"URL" help:"Where the API is (default: ${default})."`
+	Project string `placeholder:"NAME" help:"The project to use, instead of the server's default."`
+}
+
+// Client calls one API, within one project.
+type Client struct {
+	base    *url.URL
+	project string
+}
+
+// New checks the address, which may be a bare host and port.
+func New(flags Flags) (*Client, error) {
+	address := flags.API
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	base, err := url.Parse(address)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, errors.New("--api must be a URL such as http://127.0.0.1:8080")
+	}
+	return &Client{base: base, project: flags.Project}, nil
+}
+
+// Error is an answer other than a success.
+type Error struct {
+	Status int
+	Detail string
+}
+
+func (e *Error) Error() string { return e.Detail }
+
+// Get decodes the answer of a route, such as "/metrics", which is given without /api/v1.
+func (c *Client) Get(ctx context.Context, route string, params url.Values, into any) error {
+	return c.Do(ctx, http.MethodGet, route, params, nil, into)
+}
+
+// Do sends body, unless it is nil, as JSON. It copies the answer to into if that is an io.Writer, and else decodes
+// it, unless into is nil. Empty parameters are left out.
+func (c *Client) Do(ctx context.Context, method, route string, params url.Values, body, into any) error {
+	request, err := c.newRequest(ctx, method, route, params, body)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return c.unreachable(ctx, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return c.refusal(response)
+	}
+	switch into := into.(type) {
+	case nil:
+	case io.Writer:
+		_, err = io.Copy(into, response.Body)
+	default:
+		decoder := json.NewDecoder(response.Body)
+		decoder.UseNumber()
+		err = decoder.Decode(into)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the answer of %s (is that Spanledger's API?): %w", c.base.Redacted(), err)
+	}
+	return nil
+}
+
+func (c *Client) newRequest(ctx context.Context, method, route string, params url.Values, body any) (*http.Request, error) {
+	sent := url.Values{}
+	for name := range params {
+		if params.Get(name) != "" {
+			sent[name] = params[name]
+		}
+	}
+	if c.project != "" {
+		sent.Set("project", c.project)
+	}
+	target := c.base.JoinPath("api/v1", route)
+	target.RawQuery = sent.Encode()
+
+	var content bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&content).Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), &content)
+	if err == nil && body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	return request, err
+}
+
+func (c *Client) unreachable(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err
+	}
+	return fmt.Errorf("cannot reach the API at %s (start it with `spanledger up`, or set --api): %w", c.base.Redacted(), err)
+}
+
+func (c *Client) refusal(response *http.Response) error {
+	var problem struct {
+		Detail string `json:"detail"`
+	}
+	if err := json.NewDecoder(response.Body).Decode(&problem); err != nil || problem.Detail == "" {
+		problem.Detail = fmt.Sprintf("%s answered %s (is that Spanledger's API?)", c.base.Redacted(), response.Status)
+	}
+	return &Error{Status: response.StatusCode, Detail: Printable(problem.Detail)}
+}
+
+// Printable spells out the characters that would steer a terminal, break a line or reverse its direction.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
