@@ -8,7 +8,9 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/creack/pty"
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 )
 
 // childCommand is the first argument of a process that is to be the engine.
@@ -43,11 +45,20 @@ func runClickHouse(library string, args []string) error {
 	purego.RegisterLibFunc(&run, handle, "chdb_query_cmdline")
 	purego.RegisterLibFunc(&resultError, handle, "chdb_result_error")
 
-	argv, err := syscall.SlicePtrFromStrings(append([]string{"clickhouse"}, args...))
+	terminal, err := attachTerminal()
+	if err != nil {
+		return fmt.Errorf("open a pseudo-terminal: %w", err)
+	}
+	defer terminal.Close()
+	args = append([]string{
+		"clickhouse", "--interactive", "--disable_suggestion", "--history_file=" + os.DevNull,
+		"--progress=off", "--progress-table=off", "--enable-progress-table-toggle=0",
+	}, args...)
+	argv, err := syscall.SlicePtrFromStrings(args)
 	if err != nil {
 		return err
 	}
-	result := run(int32(len(args)+1), &argv[0])
+	result := run(int32(len(args)), &argv[0])
 	runtime.KeepAlive(argv)
 	if result == 0 {
 		return nil
@@ -56,4 +67,20 @@ func runClickHouse(library string, args []string) error {
 		return errors.New(message)
 	}
 	return nil
+}
+
+// attachTerminal makes standard input a terminal on which end-of-file is already typed.
+//
+// Unless it runs interactively, this version of `clickhouse local` aborts whenever a connection
+// ends in an error, such as a wrong password (ClickHouse pull request 115715). Interactively it
+// runs its query as usual and then shows a prompt, which the end-of-file closes.
+func attachTerminal() (*os.File, error) {
+	keyboard, terminal, err := pty.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer terminal.Close()
+	const endOfFile = "\x04"
+	_, err = keyboard.WriteString(endOfFile)
+	return keyboard, errors.Join(err, unix.Dup2(int(terminal.Fd()), syscall.Stdin))
 }

@@ -130,7 +130,8 @@ func (e *Engine) unlock() {
 func (e *Engine) DSN() string { return e.access.ownerDSN() }
 
 // ReaderDSN is the address and credentials of a user that may only select from Spanledger's
-// databases, and change no setting but max_execution_time.
+// databases, and change no setting but max_execution_time. Table functions such as file() and url()
+// are refused. The scalar file() cannot be: it lets this user read any file that the engine can.
 func (e *Engine) ReaderDSN() string { return e.access.readerDSN() }
 
 // PID is the engine's process id.

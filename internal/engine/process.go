@@ -18,17 +18,18 @@ const (
 	logFile     = "engine.log"
 	stopTimeout = time.Minute
 
-	// serveQuery listens until standard input closes. Standard input is a pipe from the parent, so
+	// serveQuery listens until descriptor 3 closes. That is a pipe from the parent, the lifeline, so
 	// the engine cannot outlive it.
-	serveQuery = "SYSTEM START LISTEN TCP; SELECT count() FROM file('/dev/stdin', LineAsString) FORMAT Null"
+	serveQuery = "SYSTEM START LISTEN TCP; SELECT count() FROM file('/dev/fd/3', LineAsString) FORMAT Null"
 )
 
 // process is the child that runs ClickHouse.
 type process struct {
-	cmd   *exec.Cmd
-	stdin io.Closer
-	done  chan struct{}
-	err   error // set before done closes
+	cmd      *exec.Cmd
+	lifeline io.Closer
+	logPath  string
+	done     chan struct{}
+	err      error // set before done closes
 }
 
 // launch starts the child and waits until it answers.
@@ -42,22 +43,30 @@ func launch(ctx context.Context, library, dir string, a access, lock *os.File) (
 		return nil, err
 	}
 	defer log.Close()
+	childEnd, lifeline, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childEnd.Close()
 
 	cmd := exec.Command(self, childCommand, library,
 		"--path="+filepath.Join(dir, tablesDir), "--config-file="+filepath.Join(dir, configFile),
 		"--listen_host=127.0.0.1", "--tcp_port="+strconv.Itoa(a.Port), "--query="+serveQuery)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-	cmd.ExtraFiles = []*os.File{lock}
+	// On a capable terminal, the prompt would wait for answers to its escape codes.
+	cmd.Env = append(os.Environ(), "TERM=dumb", "TZ=UTC")
+	cmd.ExtraFiles = []*os.File{childEnd, lock}
 	// In a session of its own, the child does not get the terminal's Ctrl-C.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	p := &process{cmd: cmd, done: make(chan struct{})}
-	if p.stdin, err = cmd.StdinPipe(); err != nil {
-		return nil, err
-	}
 	if err := cmd.Start(); err != nil {
+		lifeline.Close()
 		return nil, fmt.Errorf("start the embedded ClickHouse: %w", err)
 	}
-	go p.wait(log.Name())
+	p := &process{cmd: cmd, lifeline: lifeline, logPath: log.Name(), done: make(chan struct{})}
+	go func() {
+		p.err = cmd.Wait()
+		close(p.done)
+	}()
 	if err := p.awaitReady(ctx, a); err != nil {
 		_ = p.stop()
 		return nil, err
@@ -65,22 +74,11 @@ func launch(ctx context.Context, library, dir string, a access, lock *os.File) (
 	return p, nil
 }
 
-func (p *process) wait(logPath string) {
-	defer close(p.done)
-	if err := p.cmd.Wait(); err != nil {
-		output, _ := os.ReadFile(logPath)
-		p.err = fmt.Errorf("the embedded ClickHouse ended (%w; see %s) %s", err, logPath, oneLine(string(output)))
-	}
-}
-
 func (p *process) awaitReady(ctx context.Context, a access) error {
 	for a.ping(ctx) != nil {
 		select {
 		case <-p.done:
-			if p.err == nil {
-				return fmt.Errorf("the embedded ClickHouse ended before it answered")
-			}
-			return p.err
+			return p.failure()
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(pollInterval):
@@ -90,15 +88,30 @@ func (p *process) awaitReady(ctx context.Context, a access) error {
 }
 
 func (p *process) stop() error {
-	p.stdin.Close()
+	defer p.lifeline.Close()
 	select {
 	case <-p.done:
-		return p.err
+		return p.failure()
+	default:
+	}
+	p.lifeline.Close()
+	select {
+	case <-p.done:
+		if p.err != nil {
+			return p.failure()
+		}
+		return nil
 	case <-time.After(stopTimeout):
 		_ = p.cmd.Process.Kill()
 		<-p.done
 		return fmt.Errorf("the embedded ClickHouse did not stop within %s and was killed", stopTimeout)
 	}
+}
+
+// failure explains an end that nobody asked for.
+func (p *process) failure() error {
+	output, _ := os.ReadFile(p.logPath)
+	return fmt.Errorf("the embedded ClickHouse ended (%s; see %s) %s", p.cmd.ProcessState, p.logPath, oneLine(string(output)))
 }
 
 // lostPort reports whether the engine failed because its port was taken.
