@@ -19,6 +19,7 @@ func New(conn driver.Conn) *Store { return &Store{conn: conn} }
 
 // Rows is a block of rows for one table, which keeps its memory from batch to batch.
 type Rows interface {
+	Len() int
 	rows() *block
 }
 

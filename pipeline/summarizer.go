@@ -1,0 +1,63 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"spanledger/pipeline/assemble"
+	"spanledger/pipeline/facts"
+	"spanledger/schema"
+	"spanledger/store"
+)
+
+// summarizer makes a trace's summary from all of its facts.
+type summarizer struct {
+	assembler assemble.Assembler
+	codec     facts.Codec
+	set       facts.Set
+	blob      []byte
+
+	summary  schema.Trace
+	revision store.Revision
+}
+
+// readFragments gives the traces, all of one project, every stored fragment but their own. It can be tried again.
+func readFragments(ctx context.Context, db *store.Store, b *buffers, project string, traces []*trace) error {
+	known := make([]store.FragmentKey, len(traces))
+	for i, t := range traces {
+		known[i], t.stored = store.FragmentKey{TraceID: t.id, Hash: t.fragment}, nil
+	}
+	return db.Fragments(ctx, project, known, func(key store.FragmentKey, encoded string) error {
+		t := &b.traces[b.index[traceKey{project, key.TraceID}]]
+		t.agent, t.stored = true, append(t.stored, storedFragment{key.Hash, encoded})
+		return nil
+	})
+}
+
+// summarize leaves the trace's summary and its revision in s, unless it is no agent run.
+func (s *summarizer) summarize(b *buffers, t *trace, prices priceBook) (agentRun bool, err error) {
+	s.set.Reset()
+	b.gather(t, &s.set)
+	for _, fragment := range t.stored {
+		s.blob = append(s.blob[:0], fragment.facts...)
+		if err := s.codec.Decode(s.blob, &s.set); err != nil {
+			return false, fmt.Errorf("read a fragment of trace %s: %w", t.id, err)
+		}
+	}
+	starts, ends := s.revision.StartHours[:0], s.revision.EndHours[:0]
+	for i := range s.set.Spans {
+		starts, ends = addHour(starts, s.set.Spans[i].Start), addHour(ends, s.set.Spans[i].End)
+	}
+	slices.Sort(starts)
+	s.revision = store.Revision{Prices: prices.revision, StartHours: slices.Compact(starts), EndHours: ends}
+	s.revision.Facts, agentRun = s.assembler.Trace(t.id, &s.set, prices.book, &s.summary)
+	return agentRun, nil
+}
+
+func addHour(hours []store.Hour, unixNano int64) []store.Hour {
+	if hour := store.HourOf(unixNano); len(hours) == 0 || hours[len(hours)-1] != hour {
+		return append(hours, hour)
+	}
+	return hours
+}
