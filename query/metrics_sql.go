@@ -1,0 +1,169 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"spanledger/schema"
+)
+
+// minRollupRange is the range below which nearly every hour touches an edge, and rollups save nothing.
+const minRollupRange = 3 * time.Hour
+
+// statement writes one aggregation over the sources of both grains, with at most limit rows and their totals.
+// Its output is the bucket, each dimension as text, and for each measure its value and three sums.
+func (q metricsQuery) statement(args *params, redact func(string) string, limit int) string {
+	columns, w := q.columns(), q.window(args)
+	var sources, present []string
+	for _, grain := range []schema.Grain{schema.GrainCall, schema.GrainTrace} {
+		if slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Subject.Grain() == grain }) {
+			sources = append(sources, q.read(source{
+				window: w, grain: grain, columns: columns,
+				labels: func(rows rowKind) []string { return q.labels(compiler{rows, args, redact}) },
+				filter: func(rows rowKind) string { return compiler{rows, args, redact}.condition(q.filter) },
+			}))
+		}
+	}
+	for _, c := range columns {
+		if c.Name == c.Population {
+			present = append(present, c.Name+" > 0")
+		}
+	}
+	sql := fmt.Sprintf("SELECT %s\nFROM (\n%s)\nWHERE (%s)%s",
+		strings.Join(q.output(), ",\n  "), unionAll(sources...), strings.Join(present, " OR "), q.onlySQL(args))
+	if keys := q.keys(); keys != nil {
+		sql += fmt.Sprintf("\nGROUP BY %s WITH TOTALS\nORDER BY %s\nLIMIT %d", strings.Join(keys, ", "), q.orderSQL(), limit)
+	}
+	return sql
+}
+
+// columns lists what the measures are computed from, and the populations that tell whether a group exists.
+func (q metricsQuery) columns() (columns []schema.Column) {
+	var names []string
+	for _, m := range q.measures {
+		names = append(append(names, m.Samples), m.Columns...)
+	}
+	for _, c := range schema.Columns {
+		if slices.Contains(names, c.Name) {
+			names = append(names, c.Population)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(schema.Columns), func(c schema.Column) bool { return !slices.Contains(names, c.Name) })
+}
+
+func (q metricsQuery) window(args *params) window {
+	w := window{project: args.text(q.Project), from: args.time(q.From), to: args.time(q.To)}
+	w.bucket = func(string) string { return "toInt64(0)" }
+	if !q.Step.IsZero() {
+		offset := zoneOffsetSQL(q.Location, q.From, q.To, args)
+		w.bucket = func(seconds string) string { return "(" + q.Step.keySQL(seconds, offset(seconds)) + ")" }
+	}
+	return w
+}
+
+// read picks the cheapest way to the source's rows.
+func (q metricsQuery) read(s source) string {
+	own := slices.DeleteFunc(slices.Clone(s.columns), func(c schema.Column) bool { return c.Subject.Grain() != s.grain })
+	if q.To.Sub(q.From) >= minRollupRange && q.Step.wholeHours() {
+		for _, cube := range schema.Cubes {
+			if every(own, func(c schema.Column) bool { return cube.HasColumn(c.Name) }) &&
+				q.everyField(func(d schema.Dimension) bool { return cube.HasField(d.Name) }, s.grain) {
+				return s.fromRollups(cube)
+			}
+		}
+	}
+	if q.To.Sub(q.From) >= minRollupRange && every(own, func(c schema.Column) bool { return c.TraceTotal != "" }) &&
+		q.everyField(func(d schema.Dimension) bool { return d.Inherited || d.CallSQL == "" }, schema.GrainTrace) {
+		return s.fromTraceTotals()
+	}
+	return s.fromTraces()
+}
+
+// everyField reports whether rows of the grain that have just the accepted fields can be grouped and filtered.
+func (q metricsQuery) everyField(accept func(schema.Dimension) bool, grain schema.Grain) bool {
+	return every(q.dimensions, accept) && every(q.filter.tests(), func(test *condition) bool {
+		return accept(test.field) && (grain == schema.GrainCall || !test.looksAtCalls())
+	})
+}
+
+func every[T any](list []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })
+}
+
+func dimensionAlias(i int) string { return fmt.Sprintf("d%d", i) }
+func measureAlias(i int) string   { return fmt.Sprintf("m%d", i) }
+
+func (q metricsQuery) labels(c compiler) (labels []string) {
+	for i, d := range q.dimensions {
+		sql := c.field(d)
+		if d.Type == schema.FieldTexts {
+			sql = "arrayJoin(emptyArrayToSingle(" + sql + "))"
+		}
+		labels = append(labels, sql+" AS "+dimensionAlias(i))
+	}
+	return labels
+}
+
+func (q metricsQuery) keys() (keys []string) {
+	if !q.Step.IsZero() {
+		keys = append(keys, "bucket")
+	}
+	for i := range q.dimensions {
+		keys = append(keys, dimensionAlias(i))
+	}
+	return keys
+}
+
+func (q metricsQuery) output() []string {
+	output := []string{"toInt64(0)"}
+	if !q.Step.IsZero() {
+		output[0] = "bucket"
+	}
+	for i := range q.dimensions {
+		output = append(output, "CAST("+dimensionAlias(i)+", 'String')")
+	}
+	for i, m := range q.measures {
+		output = append(output, fmt.Sprintf("CAST(%s, 'Nullable(Float64)') AS %s", m.SQL, measureAlias(i)))
+		for j, column := range []string{m.Samples, m.Numerator, m.Denominator} {
+			sum := "toUInt64(0)"
+			if column != "" {
+				sum = "sum(" + column + ")"
+			}
+			output = append(output, fmt.Sprintf("%s AS %s_%d", sum, measureAlias(i), j))
+		}
+	}
+	return output
+}
+
+func (q metricsQuery) orderSQL() string {
+	direction := map[bool]string{true: " DESC"}
+	var keys []string
+	if !q.Step.IsZero() {
+		keys = append(keys, "bucket"+direction[q.latestFirst])
+	}
+	for _, key := range q.order {
+		alias := measureAlias(key.index)
+		if key.dimension {
+			alias = dimensionAlias(key.index)
+		}
+		keys = append(keys, alias+direction[key.descending])
+	}
+	return strings.Join(keys, ", ")
+}
+
+func (q metricsQuery) onlySQL(args *params) string {
+	if q.only == nil {
+		return ""
+	}
+	var fields, lists []string
+	for i := range q.dimensions {
+		values := make([]string, len(q.only))
+		for j, row := range q.only {
+			values[j] = row.Group[i]
+		}
+		fields, lists = append(fields, "toString("+dimensionAlias(i)+")"), append(lists, args.bind("Array(String)", values))
+	}
+	return fmt.Sprintf(" AND tuple(%s) IN (SELECT arrayJoin(arrayZip(%s)))", strings.Join(fields, ", "), strings.Join(lists, ", "))
+}

@@ -1,0 +1,48 @@
+package query
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+// params collects a statement's values. They travel beside the SQL, never in it. The zero value is ready.
+type params struct {
+	values []any
+}
+
+// bind returns the placeholder for a value of the given ClickHouse type.
+func (p *params) bind(typ string, value any) string {
+	name := fmt.Sprintf("p%d", len(p.values))
+	p.values = append(p.values, clickhouse.Named(name, value))
+	return "{" + name + ":" + typ + "}"
+}
+
+// text returns the placeholder for a string.
+func (p *params) text(value string) string { return p.bind("String", value) }
+
+// time returns SQL for an instant, as a DateTime64 in microseconds.
+func (p *params) time(value time.Time) string {
+	return "fromUnixTimestamp64Micro(" + p.bind("Int64", storable(value).UnixMicro()) + ", 'UTC')"
+}
+
+func (p *params) list() []any {
+	if p == nil {
+		return nil
+	}
+	return p.values
+}
+
+// storable moves a time into the years that ClickHouse's DateTime holds.
+func storable(t time.Time) time.Time {
+	first, last := time.Unix(0, 0), time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
+	switch {
+	case t.Before(first):
+		return first
+	case t.After(last):
+		return last
+	default:
+		return t
+	}
+}

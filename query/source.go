@@ -1,0 +1,126 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"spanledger/schema"
+)
+
+// window is the SQL of a project, a half-open range and its buckets. REST binds these, and a view takes them
+// as parameters.
+type window struct {
+	project string
+	// from and to are DateTime64 values.
+	from, to string
+	// bucket maps Unix seconds to the key of their bucket.
+	bucket func(seconds string) string
+}
+
+func micros(dateTime string) string { return "toUnixTimestamp64Micro(" + dateTime + ")" }
+func seconds(micros string) string  { return "intDiv(" + micros + ", 1000000)" }
+
+func (w window) holds(at string) string {
+	return fmt.Sprintf("%[1]s >= %[2]s AND %[1]s < %[3]s", at, micros(w.from), micros(w.to))
+}
+
+// traces narrows `traces AS t` to the rows that can hold something of the grain within the range.
+func (w window) traces(grain schema.Grain) string {
+	lower := "t.last_end >= " + w.from
+	if grain == schema.GrainTrace {
+		lower = "t.hour >= toStartOfHour(" + w.from + ")"
+	}
+	return fmt.Sprintf("t.project = %s AND t.hour < %s AND %s", w.project, w.to, lower)
+}
+
+// source yields rows whose columns add up to the measures of one grain. Each call or trace of the window is in
+// exactly one row, but how many share a row depends on where they were read from.
+type source struct {
+	window
+	grain schema.Grain
+	// columns may include those of the other grain, which come out as nothing.
+	columns []schema.Column
+	// labels returns the SQL of the fields that rows are told apart by, each with its alias.
+	labels func(rowKind) []string
+	// filter returns a condition on rows.
+	filter func(rowKind) string
+}
+
+// selection lists a branch's output: the bucket of a time, the labels, and the columns as value gives them.
+func (s source) selection(rows rowKind, at string, value func(schema.Column) string) string {
+	list := append([]string{s.bucket(seconds(at)) + " AS bucket"}, s.labels(rows)...)
+	for _, column := range s.columns {
+		sql := column.NothingSQL()
+		if column.Subject.Grain() == s.grain {
+			sql = value(column)
+		}
+		list = append(list, sql+" AS "+column.Name)
+	}
+	return "SELECT " + strings.Join(list, ",\n  ")
+}
+
+// fromTraces reads each call or trace from the rows of `traces` that meet the conditions.
+func (s source) fromTraces(conditions ...string) string {
+	rows, at := traceRows, s.grain.MicrosSQL()
+	if s.grain == schema.GrainCall {
+		rows = callRows
+	}
+	selection := s.selection(rows, at, schema.Column.SQL)
+	where := allOf(append(conditions, s.traces(s.grain), s.holds(at), s.filter(rows)))
+	return selection + "\n" + s.grain.FromSQL(selection, where) + "\nWHERE " + where
+}
+
+// fromTraceTotals reads calls without unfolding them wherever it can: a trace whose calls all share its
+// context and lie in one bucket is read as its totals.
+func (s source) fromTraceTotals() string {
+	start, end := micros("t.start"), micros("t.last_end")
+	whole := fmt.Sprintf("(NOT t.mixed_context AND %s >= %s AND %s < %s AND %s = %s)",
+		start, micros(s.from), end, micros(s.to), s.bucket(seconds(start)), s.bucket(seconds(end)))
+	totals := s.selection(traceRows, start, func(c schema.Column) string { return "toUInt64(" + c.TraceTotal + ")" })
+	// Without FINAL this also sees replaced rows, which can only add hours.
+	otherHours := fmt.Sprintf("t.hour IN (SELECT t.hour FROM traces AS t WHERE %s AND NOT %s)", s.traces(s.grain), whole)
+	return unionAll(
+		totals+"\n"+schema.GrainTrace.FromSQL()+"\nWHERE "+allOf([]string{s.traces(s.grain), whole, s.filter(traceRows)}),
+		s.fromTraces(otherHours, "NOT "+whole))
+}
+
+// fromRollups reads the traces that started in some hours from the cube, and those of all other hours from
+// their rows. The rows come first: ClickHouse takes its snapshots in the order of the text, and since writers
+// mark an hour before they change it, marks that are read later cover every change that was seen.
+func (s source) fromRollups(cube schema.Cube) string {
+	hours, at := s.splitHours(cube), "toInt64(g_hour) * 1000000"
+	selection := s.selection(rollupRows, at, func(c schema.Column) string { return schema.GroupElements.Prefix + c.Name })
+	where := allOf([]string{s.rollups(cube), "r.hour IN (SELECT arrayJoin(" + hours + ".1))", s.holds(at), s.filter(rollupRows)})
+	return unionAll(
+		s.fromTraces("t.hour IN (SELECT arrayJoin("+hours+".2))"),
+		selection+"\nFROM rollups AS r FINAL "+schema.GroupElements.ArrayJoin(selection, where)+"\nWHERE "+where)
+}
+
+func (s source) rollups(cube schema.Cube) string {
+	return fmt.Sprintf("r.project = %s AND r.cube = '%s' AND r.hour < %s", s.project, cube.Name, s.to)
+}
+
+// splitHours is a scalar subquery, which ClickHouse evaluates once however often it appears. It gives the hours
+// to read from the cube, and the hours to read from trace rows. A rollup serves while it has seen all of its
+// hour's marks, and none of the hours that its groups lie in is cut by the range or by a bucket.
+func (s source) splitHours(cube schema.Cube) string {
+	side := func(at string) string {
+		return fmt.Sprintf("(%s >= %s, %[1]s >= %[3]s, %s)", at, micros(s.from), micros(s.to), s.bucket(seconds(at)))
+	}
+	uncut := fmt.Sprintf("arrayAll(h -> %s = %s, r.group_hours)", side("toInt64(h) * 1000000"), side("(toInt64(h) * 1000000 + 3599999999)"))
+	return fmt.Sprintf(`(
+  SELECT (groupArrayIf(hour, serves AND reaches), groupArrayIf(hour, NOT serves)) FROM (
+    SELECT hour, max(built) = sum(marked) AS serves, max(reaches) AS reaches FROM (
+      SELECT m.hour AS hour, toUInt64(m.marks) AS marked, toUInt64(0) AS built, 0 AS reaches
+      FROM hour_marks AS m WHERE m.project = %[1]s AND m.hour < %[2]s
+      UNION ALL
+      SELECT r.hour, 0, r.marks, arrayExists(h -> h >= %[3]s, r.group_hours) FROM rollups AS r WHERE %[4]s AND %[5]s)
+    GROUP BY hour))`, s.project, s.to, s.from, s.rollups(cube), uncut)
+}
+
+func allOf(conditions []string) string {
+	return strings.Join(slices.DeleteFunc(conditions, func(sql string) bool { return sql == "1" }), "\n  AND ")
+}
+
+func unionAll(branches ...string) string { return strings.Join(branches, "\nUNION ALL\n") }
