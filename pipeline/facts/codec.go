@@ -1,22 +1,91 @@
 package facts
 
-import "encoding/json"
+import (
+	"errors"
+	"fmt"
+)
 
-// Codec writes and reads the stored form of a Set.
-type Codec struct{}
+// The stored form is a version byte, then the spans, events and scores, each list after its length.
+// Numbers are varints. A string, span id or origin is written in full at its first use in a blob, and as its
+// number after that. Times are differences from the time before, in the coarsest unit that loses nothing.
+const formatVersion = 1
 
-// Append appends the stored form of set.
-func (c *Codec) Append(dst []byte, set *Set) []byte {
-	data, _ := json.Marshal(set)
-	return append(dst, data...)
+// The parts of Details, as bits of the mask that says which follow.
+const (
+	hasTexts = 1 << iota
+	hasFlags
+	hasCounts
+	hasResponseID
+	hasCallID
+	hasArguments
+	hasToolRequests
+	hasAttrs
+	hasChecks
+	hasScores
+)
+
+// The optional parts of a score.
+const (
+	scoreHasValue = 1 << iota
+	scoreHasPassed
+	scorePassed
+)
+
+// How a string, span id or origin is referred to. The nth distinct one is refFirst + n.
+const (
+	refNone = iota
+	refNew
+	refFirst
+)
+
+// A span's head byte holds its kind and the units of its start and its duration.
+const (
+	kindMask      = 0x0f
+	startShift    = 4
+	durationShift = 6
+	unitMask      = 3
+	unitStep      = 1000
+)
+
+// ErrCorrupt is returned for bytes that Append did not write.
+var ErrCorrupt = errors.New("stored facts are corrupt")
+
+// Codec writes and reads the stored form of a Set. The zero value is ready to use, by one goroutine.
+type Codec struct {
+	encoder encoder
+	decoder decoder
+	scratch []byte
 }
 
-// Decode appends the facts in data to into.
+// Append appends the stored form of set. Equal sets give equal bytes.
+func (c *Codec) Append(dst []byte, set *Set) []byte {
+	e := &c.encoder
+	e.begin(append(dst, formatVersion))
+	writeList(e, set.Spans, (*encoder).span)
+	writeList(e, set.Events, (*encoder).event)
+	writeList(e, set.Scores, (*encoder).score)
+	dst, e.out = e.out, nil
+	return dst
+}
+
+// Decode appends the facts in data to into, which it leaves as it was on an error. It keeps no hold on data.
 func (c *Codec) Decode(data []byte, into *Set) error {
-	var set Set
-	err := json.Unmarshal(data, &set)
-	into.Spans = append(into.Spans, set.Spans...)
-	into.Events = append(into.Events, set.Events...)
-	into.Scores = append(into.Scores, set.Scores...)
-	return err
+	if len(data) == 0 {
+		return ErrCorrupt
+	}
+	if data[0] != formatVersion {
+		return fmt.Errorf("stored facts have format %d, and this build reads format %d", data[0], formatVersion)
+	}
+	d := &c.decoder
+	d.begin(string(data[1:]))
+	set := Set{
+		Spans:  appendList(d, into.Spans, (*decoder).span),
+		Events: appendList(d, into.Events, (*decoder).event),
+		Scores: appendList(d, into.Scores, (*decoder).score),
+	}
+	if d.corrupt || d.at != len(d.in) {
+		return ErrCorrupt
+	}
+	*into = set
+	return nil
 }
