@@ -18,7 +18,7 @@ func (s *Store) Remember(ctx context.Context, name, fresh string) (string, error
 				return err
 			}
 			value = fresh
-			return s.insertRow(ctx, "installation", name, fresh)
+			return s.insertValues(ctx, "installation", []any{name, fresh})
 		})
 	}
 	if err != nil {
@@ -30,17 +30,4 @@ func (s *Store) Remember(ctx context.Context, name, fresh string) (string, error
 func (s *Store) recall(ctx context.Context, name string) (value string, err error) {
 	err = s.conn.QueryRow(ctx, "SELECT value FROM installation WHERE name = ? ORDER BY value LIMIT 1", name).Scan(&value)
 	return value, err
-}
-
-// insertRow writes one row with a value for every column. The values travel as data, so no query log has them.
-func (s *Store) insertRow(ctx context.Context, table string, values ...any) error {
-	batch, err := s.conn.PrepareBatch(ctx, "INSERT INTO "+table)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = batch.Close() }()
-	if err := batch.Append(values...); err != nil {
-		return err
-	}
-	return batch.Send()
 }

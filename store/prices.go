@@ -40,7 +40,7 @@ func (s *Store) PublishPrices(ctx context.Context, prices Prices) error {
 		if err := s.conn.QueryRow(ctx, query).Scan(&revision, &digest); err != nil || digest == prices.Digest {
 			return err
 		}
-		return s.insertRow(ctx, "price_revisions", revision+1, prices.Digest, time.Now(), prices.List, prices.Own)
+		return s.insertValues(ctx, "price_revisions", []any{revision + 1, prices.Digest, time.Now(), prices.List, prices.Own})
 	})
 	if err != nil {
 		return fmt.Errorf("publish prices: %w", err)

@@ -42,6 +42,21 @@ func (s *Store) Insert(ctx context.Context, rows Rows) error {
 	return nil
 }
 
+// insertValues writes a few rows, with a value for every column. The values travel as data, so no query log has them.
+func (s *Store) insertValues(ctx context.Context, table string, rows ...[]any) error {
+	batch, err := s.conn.PrepareBatch(ctx, "INSERT INTO "+table)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = batch.Close() }()
+	for _, row := range rows {
+		if err := batch.Append(row...); err != nil {
+			return err
+		}
+	}
+	return batch.Send()
+}
+
 // scan runs a query, and calls each after reading every row into the destinations.
 func (s *Store) scan(ctx context.Context, query string, args, into []any, each func() error) error {
 	rows, err := s.conn.Query(ctx, query, args...)

@@ -80,7 +80,7 @@ func connect(ctx context.Context, options *clickhouse.Options) (driver.Conn, err
 	return conn, nil
 }
 
-// createIfMissing logs in without naming the database, since naming a missing one ends the embedded engine. It asks
+// createIfMissing logs in without naming the database, which may not be there yet. It asks
 // before it creates, so that a user who may not create databases can use one that was made for them.
 func createIfMissing(ctx context.Context, options clickhouse.Options) error {
 	named := clickhouse.Context(ctx, clickhouse.WithParameters(clickhouse.Parameters{"name": options.Auth.Database}))
