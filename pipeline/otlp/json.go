@@ -16,16 +16,6 @@ var (
 		"log records has another type")
 )
 
-// IsJSON tells an OTLP/JSON request from a protobuf one. The first bytes cannot: protobuf starts with a
-// newline and then a size, which may be that of a brace.
-func IsJSON(data []byte) bool {
-	text := bytes.TrimLeft(bytes.TrimPrefix(data, []byte(byteOrderMark)), " \t\r\n")
-	if len(text) == 0 || text[0] != '{' && text[0] != '[' {
-		return false
-	}
-	return data[0] != requestGroup || checkFraming(stringOf(data)) != nil || jx.Valid(text)
-}
-
 // Transcoder turns OTLP/JSON into protobuf in one pass. A span that it cannot read is marked, and the
 // Decoder rejects that span alone. The zero value is ready; use one per goroutine.
 type Transcoder struct {
