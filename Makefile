@@ -10,6 +10,7 @@ DIST_NAME   = spanledger-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI_LINT    ?= $(TOOLS)/bin/golangci-lint
+COMPOSE          ?= docker compose
 
 INTEROP_PKGS = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules '^//go:build interop' .)))
 
@@ -39,9 +40,8 @@ lint-go: $(GOLANGCI_LINT) ## Lint Go code; narrow it with PKGS=./query/...
 lint-examples: ## Lint the Python and TypeScript examples
 	$(MAKE) -C examples lint
 
-COMPOSE ?= docker compose
 lint-compose: ## Validate docker-compose.yml (needs Compose, but no Docker engine)
-	CLICKHOUSE_PASSWORD=x CLICKHOUSE_READER_PASSWORD=x GRAFANA_PASSWORD=x $(COMPOSE) config --quiet
+	CLICKHOUSE_WRITER_PASSWORD=x CLICKHOUSE_READER_PASSWORD=x GRAFANA_PASSWORD=x $(COMPOSE) config --quiet
 
 $(TOOLS)/bin/golangci-lint:
 	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
@@ -62,8 +62,12 @@ dist: ## Pack the binaries, docs and dashboards into dist/; GOOS and GOARCH choo
 	tar -czf "$(DIST_DIR)/$(DIST_NAME).tar.gz" -C "$(DIST_DIR)" "$(DIST_NAME)"
 	rm -rf "$(DIST_DIR)/$(DIST_NAME)"
 
+.env: ## Write random passwords for docker-compose.yml
+	umask 077; for name in CLICKHOUSE_WRITER CLICKHOUSE_READER GRAFANA; do \
+		echo "$${name}_PASSWORD=$$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z.-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
