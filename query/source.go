@@ -106,7 +106,7 @@ func (s source) rollups(cube schema.Cube) string {
 // hour's marks, and none of the hours that its groups lie in is cut by the range or by a bucket.
 func (s source) splitHours(cube schema.Cube) string {
 	side := func(at string) string {
-		return fmt.Sprintf("(%s >= %s, %[1]s >= %[3]s, %s)", at, micros(s.from), micros(s.to), s.bucket(seconds(at)))
+		return fmt.Sprintf("(%s < %s, if(%s, %s, -1))", at, micros(s.from), s.holds(at), s.bucket(seconds(at)))
 	}
 	uncut := fmt.Sprintf("arrayAll(h -> %s = %s, r.group_hours)", side("toInt64(h) * 1000000"), side("(toInt64(h) * 1000000 + 3599999999)"))
 	return fmt.Sprintf(`(

@@ -1,0 +1,228 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"spanledger/internal/testdb"
+	"spanledger/internal/tracetest"
+	"spanledger/schema"
+)
+
+// ledgerStart opens three days that hold the end of a month and of a week, and New York's repeated hour.
+var ledgerStart = time.Date(2026, 10, 30, 18, 0, 0, 0, time.UTC)
+
+const ledgerLength = 72 * time.Hour
+
+func attrNumber(e event, key string) float64 {
+	number, err := strconv.ParseFloat(e.value(`attr["`+key+`"]`), 64)
+	if err != nil {
+		return math.NaN()
+	}
+	return number
+}
+
+type filterCase struct {
+	text    string
+	matches func(event) bool
+}
+
+var filterCases = []filterCase{
+	{"", func(event) bool { return true }},
+	{`agent == "support" or environment == nil`, func(e event) bool { return e.value("agent") == "support" || e.value("environment") == "" }},
+	{`agent in ["coder", ` + strconv.Quote(tracetest.Awkward) + `]`, func(e event) bool { return e.value("agent") == "coder" || e.value("agent") == tracetest.Awkward }},
+	{`not model startsWith "s" and model contains "\\"`, func(e event) bool { return e.value("model") == tracetest.Awkward }},
+	{`service endsWith "op" and not eval`, func(e event) bool { return e.value("service") == "shop" && e.trace.EvalRunID == "" }},
+	{`tool != "pay"`, func(e event) bool { return !e.has("tool", "pay") }},
+	{`call.agent == "coder"`, func(e event) bool { return e.has("agent", "coder") }},
+	{`call.user_id == "bob"`, func(e event) bool { return e.has("user_id", "bob") }},
+	{`finding == "tool_loop" or finding == nil`, func(e event) bool {
+		return slices.Contains(e.values("finding"), "tool_loop") || len(e.trace.Findings) == 0
+	}},
+	{`failed or running == true`, func(e event) bool { return e.trace.Failed || e.trace.Running }},
+	{`2 < steps <= 4`, func(e event) bool { return e.trace.Totals().Steps > 2 && e.trace.Totals().Steps <= 4 }},
+	{`cost_usd > 0.5 and duration_ms >= 100`, func(e event) bool { return e.trace.Totals().Cost > 5e8 && e.trace.End-e.trace.Start >= 1e8 }},
+	{`not (tool_error_rate > 0.4)`, func(e event) bool { return e.trace.Totals().ToolErrors*10 <= e.trace.Totals().ToolCalls*4 }},
+	{`user_id not in ["ann", nil]`, func(e event) bool { return e.value("user_id") != "ann" && e.value("user_id") != "" }},
+	{`not (attr["seats"] < 10)`, func(e event) bool { return !(attrNumber(e, "seats") < 10) }},
+	{`attr.seats in [2.5, "many"]`, func(e event) bool { return attrNumber(e, "seats") == 2.5 || e.value(`attr["seats"]`) == "many" }},
+}
+
+// question is a request, with what the oracle needs to answer it.
+type question struct {
+	MetricsRequest
+	step   string
+	filter filterCase
+}
+
+func randomQuestion(l *tracetest.Ledger) question {
+	for {
+		q := question{step: tracetest.Pick(l, "", "", "", "15m", "1h", "6h", "1d", "1w", "1mo"), filter: filterCases[l.IntN(len(filterCases))*l.IntN(2)]}
+		q.Filter = q.filter.text
+		q.Step, _ = ParseStep(q.step)
+		q.Location, _ = ParseLocation(tracetest.Pick(l, "", "America/New_York", "Asia/Kolkata"))
+		edge := func(within time.Duration) time.Duration {
+			return time.Duration(l.Int64N(int64(within))).Truncate(tracetest.Pick(l, time.Millisecond, 15*time.Minute, time.Hour))
+		}
+		q.From = ledgerStart.Add(edge(ledgerLength/2) - 4*time.Hour)
+		q.To = q.From.Add(edge(tracetest.Pick(l, 3*time.Hour, ledgerLength, ledgerLength, ledgerLength)))
+		for range 1 + l.IntN(3) {
+			q.Metrics = append(q.Metrics, tracetest.Pick(l, tracetest.Pick(l, schema.Measures[:32], schema.Measures)...).Name)
+		}
+		for _, i := range l.Perm(len(schema.Dimensions))[:l.IntN(3)] {
+			q.GroupBy = append(q.GroupBy, strings.Replace(schema.Dimensions[i].Name, "…", "plan", 1))
+		}
+		if q.Validate() == nil {
+			return q
+		}
+	}
+}
+
+func compareValues(measures []schema.Measure, got []Value, want *tally) error {
+	for i, m := range measures {
+		number, samples := want.measure(m)
+		tolerance := map[schema.MeasureKind]float64{schema.KindOfPercentile: 0.02, schema.KindOfRatio: 1e-12}[m.Kind]
+		if got[i].Null != math.IsNaN(number) || math.Abs(got[i].Number-number) > tolerance*number || got[i].Samples != uint64(samples) {
+			return fmt.Errorf("%s is %+v, want %v from %d samples", m.Name, got[i], number, samples)
+		}
+	}
+	return nil
+}
+
+// ask compares the reader's answer with the oracle's, and returns it.
+func ask(t *testing.T, reader *Reader, traces []*schema.Trace, q question) *MetricsResult {
+	t.Helper()
+	got, err := reader.Metrics(t.Context(), q.MetricsRequest)
+	if err == nil {
+		err = compareResult(got, traces, q)
+	}
+	if err != nil {
+		t.Fatalf("%v by %v where %q from %s to %s, step %q in %s: %v", q.Metrics, q.GroupBy, q.Filter, q.From, q.To, q.step, q.Location, err)
+	}
+	return got
+}
+
+func compareResult(got *MetricsResult, traces []*schema.Trace, q question) error {
+	groups, total := expect(eventsOf(traces), q.MetricsRequest, q.step, q.filter.matches)
+	if err := compareValues(got.Metrics, got.Total.Values, total); err != nil {
+		return fmt.Errorf("total: %w", err)
+	}
+	for _, row := range got.Rows {
+		key := rowKey(row.Time, row.Group)
+		want := groups[key]
+		if q.step == "" && q.GroupBy == nil {
+			want = total
+		} else if want == nil || !slices.ContainsFunc(got.Metrics, want.exists) {
+			return fmt.Errorf("row %s should not be there", key)
+		}
+		if err := compareValues(got.Metrics, row.Values, want); err != nil {
+			return fmt.Errorf("row %s: %w", key, err)
+		}
+		delete(groups, key)
+	}
+	for key, missed := range groups {
+		if slices.ContainsFunc(got.Metrics, missed.exists) {
+			return fmt.Errorf("row %s is missing", key)
+		}
+	}
+	return nil
+}
+
+func mustExec(t testing.TB, conn driver.Conn, statements ...string) {
+	t.Helper()
+	for _, statement := range statements {
+		if err := conn.Exec(t.Context(), statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestMetricsEqualAPlainComputation(t *testing.T) {
+	conn, l := testdb.Open(t), tracetest.New(1, 500, ledgerStart, ledgerLength)
+	reader := New(conn, Options{})
+	// Small granules make the indexes skip rows, as they do on large data.
+	mustExec(t, conn, "CREATE TABLE fine AS traces ENGINE = ReplacingMergeTree(row_version, deleted) ORDER BY (project, hour, trace_id) SETTINGS index_granularity = 8",
+		"DROP TABLE traces", "RENAME TABLE fine TO traces", "SYSTEM STOP MERGES traces", "SYSTEM STOP MERGES rollups", "SYSTEM STOP MERGES hour_marks")
+	other := tracetest.New(2, 50, ledgerStart, ledgerLength)
+	other.Write(t, conn, "other", other.Traces)
+	askSome := func(count int) {
+		t.Helper()
+		for range count {
+			ask(t, reader, l.Traces, randomQuestion(l))
+		}
+	}
+
+	l.Write(t, conn, schema.DefaultProject, l.Traces)
+	var questions []question
+	var fromRows []*MetricsResult
+	for range 25 {
+		questions = append(questions, randomQuestion(l))
+		fromRows = append(fromRows, ask(t, reader, l.Traces, questions[len(questions)-1]))
+	}
+	tracetest.RollUp(t, conn)
+	for i, q := range questions {
+		if got := ask(t, reader, l.Traces, q); !reflect.DeepEqual(got, fromRows[i]) {
+			t.Fatalf("%+v\nfrom rollups: %+v\nfrom rows: %+v", q.MetricsRequest, got, fromRows[i])
+		}
+	}
+
+	l.Write(t, conn, schema.DefaultProject, l.Revise(25))
+	askSome(25)
+
+	stop := rebuildAgainAndAgain(t, conn, 2)
+	for range 5 {
+		l.Write(t, conn, schema.DefaultProject, l.Revise(20))
+		askSome(3)
+	}
+	stop()
+	askSome(10)
+
+	tracetest.RollUp(t, conn)
+	for _, table := range []string{"traces", "rollups", "hour_marks"} {
+		mustExec(t, conn, "SYSTEM START MERGES "+table, "OPTIMIZE TABLE "+table+" FINAL")
+	}
+	askSome(20)
+}
+
+func rebuildAgainAndAgain(t *testing.T, conn driver.Conn, rebuilders int) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	for range rebuilders {
+		running.Go(func() {
+			for ctx.Err() == nil {
+				tracetest.RollUp(t, conn)
+				time.Sleep(20 * time.Millisecond)
+			}
+		})
+	}
+	stop = func() { cancel(); running.Wait() }
+	t.Cleanup(stop)
+	return stop
+}
+
+// With the trace rows gone, only rollups can give the right answer.
+func TestEveryMeasureComesFromRollups(t *testing.T) {
+	conn, l := testdb.Open(t), tracetest.New(3, 300, ledgerStart, ledgerLength)
+	l.Write(t, conn, schema.DefaultProject, l.Traces)
+	tracetest.RollUp(t, conn)
+	mustExec(t, conn, "TRUNCATE TABLE traces")
+	step, _ := ParseStep("1d")
+	for dimension, metrics := range map[string][]string{
+		"agent": schema.MeasureNames(), "step": {"cost_usd", "tool_error_rate"}, "steps": {"traces", "cost_per_trace"}, "finding": {"steps_p90"},
+	} {
+		ask(t, New(conn, Options{}), l.Traces, question{MetricsRequest{
+			Metrics: metrics, GroupBy: []string{dimension}, From: ledgerStart.Add(5 * time.Hour), To: ledgerStart.Add(60 * time.Hour),
+			Step: step, Location: time.UTC,
+		}, "1d", filterCases[0]})
+	}
+}
