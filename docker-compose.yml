@@ -18,9 +18,6 @@ x-spanledger: &spanledger
     CLICKHOUSE_WRITER_PASSWORD: &writer-password ${CLICKHOUSE_WRITER_PASSWORD:?run make .env}
   volumes:
     - ./deploy/spanledger.yaml:/etc/spanledger.yaml:ro
-  healthcheck:
-    <<: *health
-    test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8080/readyz"]
 
 services:
   kafka:
@@ -73,6 +70,9 @@ services:
     depends_on:
       kafka: {condition: service_healthy}
       clickhouse: {condition: service_healthy}
+    healthcheck:
+      <<: *health
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8081/readyz"]
 
   api:
     <<: *spanledger
@@ -80,6 +80,9 @@ services:
     ports: ["127.0.0.1:8080:8080"]
     depends_on:
       clickhouse: {condition: service_healthy}
+    healthcheck:
+      <<: *health
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8080/readyz"]
 
   grafana:
     image: grafana/grafana:12.3.1

@@ -10,6 +10,9 @@ otlp:
   http: ""
   grpc: ""
 
+ingester:
+  listen: 0.0.0.0:8081
+
 api:
   listen: 0.0.0.0:8080
   public_url: http://localhost:8080
