@@ -1,0 +1,192 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"spanledger/schema"
+)
+
+// The sizes of a page of traces.
+const (
+	DefaultPageSize = 50
+	MaxPageSize     = 1000
+)
+
+const newestFirst = "-start"
+
+// traceOrders gives, for each way to sort traces, an integer to sort by.
+func traceOrders() map[string]string {
+	return map[string]string{
+		"start":        micros("t.start"),
+		"duration_ms":  micros("t.last_end") + " - " + micros("t.start"),
+		"cost_usd":     "t.cost_nanos",
+		"steps":        "t.steps",
+		"total_tokens": "t.input_tokens + t.output_tokens",
+	}
+}
+
+// TracesRequest asks for a page of the traces that started within a range.
+type TracesRequest struct {
+	Scope
+	Filter string
+	// Order is start, duration_ms, cost_usd, steps or total_tokens, after a minus to descend. By default "-start".
+	Order string
+	// Limit is DefaultPageSize if zero.
+	Limit int
+	// Cursor continues an earlier page, within that page's range.
+	Cursor string
+}
+
+// TracePage answers a TracesRequest.
+type TracePage struct {
+	Traces     []Summary    `json:"traces"`
+	NextCursor OptionalText `json:"next_cursor" doc:"Pass it as cursor for the next page. It is null on the last."`
+}
+
+// traceKey is where a trace is in a list, and in the table.
+type traceKey struct {
+	rank, hour int64
+	hexID      string
+}
+
+// traceSearch is a checked request.
+type traceSearch struct {
+	TracesRequest
+	rankSQL    string
+	descending bool
+	after      *cursor
+}
+
+// Traces lists traces. It finds them by narrow columns, and reads the summaries of only those.
+func (r *Reader) Traces(ctx context.Context, req TracesRequest) (*TracePage, error) {
+	search, err := req.check()
+	if err != nil {
+		return nil, err
+	}
+	var keys []traceKey
+	for _, slice := range search.slices(time.Now()) {
+		found, err := r.findTraces(ctx, search, slice, search.Limit+1-len(keys))
+		if err != nil {
+			return nil, err
+		}
+		if keys = append(keys, found...); len(keys) > search.Limit {
+			break
+		}
+	}
+	page := &TracePage{}
+	keys, more := firstOf(keys, search.Limit)
+	if more {
+		page.NextCursor = OptionalText(search.cursorAt(keys[len(keys)-1]))
+	}
+	page.Traces, err = r.summaries(ctx, search.Project, keys)
+	return page, err
+}
+
+func (req TracesRequest) check() (search traceSearch, err error) {
+	req.Order, req.Limit = cmp.Or(strings.TrimSpace(req.Order), newestFirst), cmp.Or(req.Limit, DefaultPageSize)
+	search.TracesRequest = req
+	if req.Limit < 0 || req.Limit > MaxPageSize {
+		return search, badParam("limit", "a page holds from 1 to %d traces", MaxPageSize)
+	}
+	name, descending := strings.CutPrefix(req.Order, "-")
+	orders := traceOrders()
+	if orders[name] == "" {
+		names := slices.Sorted(maps.Keys(orders))
+		problem := unknownName("order", "order", name, names)
+		problem.Message += ": use one of " + strings.Join(names, ", ") + ", after a minus to descend"
+		return search, problem
+	}
+	search.rankSQL, search.descending = "toInt64("+orders[name]+")", descending
+	if err := search.resume(); err != nil {
+		return search, err
+	}
+	return search, cmp.Or(checkRange(search.From, search.To), ValidateFilter(req.Filter))
+}
+
+// slices cuts the range into the parts to search in turn. The newest traces are nearly always in the last hour or
+// two, so the search starts there and widens. Any other order needs the whole range at once.
+func (s traceSearch) slices(now time.Time) (parts []Scope) {
+	rest := s.Scope
+	if s.Order != newestFirst {
+		return []Scope{rest}
+	}
+	if s.after != nil {
+		rest.To = slices.MinFunc([]time.Time{rest.To, time.UnixMicro(s.after.Rank + 1)}, time.Time.Compare)
+	}
+	edge := slices.MinFunc([]time.Time{rest.To, now}, time.Time.Compare)
+	for _, hours := range []time.Duration{0, 2, 24, 7 * 24, 60 * 24} {
+		from := edge.Add(-hours * time.Hour).Truncate(time.Hour)
+		if !from.After(rest.From) {
+			break
+		}
+		parts, rest.To = append(parts, Scope{rest.Project, from, rest.To}), from
+	}
+	return append(parts, rest)
+}
+
+func (r *Reader) findTraces(ctx context.Context, s traceSearch, slice Scope, limit int) ([]traceKey, error) {
+	var args params
+	filter, err := r.traceFilter(s.Filter, &args)
+	if err != nil {
+		return nil, err
+	}
+	w := slice.window(&args)
+	conditions := []string{w.traces(schema.GrainTrace), w.holds(schema.GrainTrace.MicrosSQL()), filter}
+	direction, beyond := "ASC", ">"
+	if s.descending {
+		direction, beyond = "DESC", "<"
+	}
+	if s.after != nil {
+		conditions = append(conditions, fmt.Sprintf("(%s, t.trace_id) %s (%s, %s)",
+			s.rankSQL, beyond, args.bind("Int64", s.after.Rank), args.traceID(s.after.TraceID)))
+	}
+	from := fmt.Sprintf("FROM traces AS t FINAL WHERE %s\nORDER BY %s %[3]s, t.trace_id %[3]s LIMIT %d",
+		allOf(conditions), s.rankSQL, direction, limit)
+	return selectAll(ctx, r, func(k *traceKey) selection {
+		return selection{{s.rankSQL, &k.rank}, intField("t.hour", &k.hour), {"lower(hex(t.trace_id))", &k.hexID}}
+	}, from, &args)
+}
+
+// summaries reads the given traces in their order, except any whose start has just moved to another hour.
+func (r *Reader) summaries(ctx context.Context, project string, keys []traceKey) ([]Summary, error) {
+	summaries := []Summary{}
+	if len(keys) == 0 {
+		return summaries, nil
+	}
+	hours, ids := make([]int64, len(keys)), make([]string, len(keys))
+	for i, key := range keys {
+		hours[i], ids[i] = key.hour, key.hexID
+	}
+	var args params
+	sql := new(summaryRow).fields().sql() + fmt.Sprintf(`FROM traces AS t FINAL
+PREWHERE t.project = %s AND (t.hour, t.trace_id) IN (
+  SELECT toDateTime(h, 'UTC'), toFixedString(unhex(id), 16) FROM system.one ARRAY JOIN %s AS h, %s AS id)`,
+		args.text(project), args.bind("Array(Int64)", hours), args.bind("Array(String)", ids))
+	byID := map[string]Summary{}
+	err := r.each(ctx, sql, &args, func(rows driver.Rows) error {
+		var row summaryRow
+		err := row.scan(rows)
+		byID[row.TraceID.String()] = row.Summary
+		return err
+	})
+	for _, id := range ids {
+		if summary, found := byID[id]; found {
+			summaries = append(summaries, summary)
+			delete(byID, id)
+		}
+	}
+	return summaries, err
+}
+
+// traceID returns SQL for a trace id, as it is stored.
+func (p *params) traceID(id schema.TraceID) string {
+	return "toFixedString(unhex(" + p.text(id.String()) + "), 16)"
+}
