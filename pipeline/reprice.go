@@ -28,7 +28,7 @@ type Repricing struct {
 	// DryRun works out the difference, and writes nothing.
 	DryRun bool
 	// Progress hears how many traces are done, of how many.
-	Progress func(done, total int)
+	Progress func(done, total int64)
 }
 
 // Reprice makes summaries again from their facts, under the current prices. It is safe beside live ingestion: a
@@ -91,9 +91,9 @@ func (r *repricer) pass(ctx context.Context, selection store.TraceSelection) err
 	if err != nil {
 		return err
 	}
-	done, total := 0, 0
+	var done, total int64
 	for _, hour := range hours {
-		total += int(hour.Traces)
+		total += int64(hour.Traces)
 	}
 	for i, hour := range hours {
 		lastOfProject := i+1 == len(hours) || hours[i+1].Project != hour.Project
@@ -105,7 +105,7 @@ func (r *repricer) pass(ctx context.Context, selection store.TraceSelection) err
 			if more = len(page) == repricePage; more {
 				after = page[len(page)-1].ID
 			}
-			r.pending, done = append(r.pending, page...), done+len(page)
+			r.pending, done = append(r.pending, page...), done+int64(len(page))
 			if len(r.pending) < repricePage && !lastOfProject {
 				continue
 			}

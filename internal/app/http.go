@@ -1,0 +1,95 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"spanledger/api"
+	"spanledger/pipeline/redact"
+	"spanledger/query"
+)
+
+const (
+	readHeaderTimeout = 10 * time.Second
+	idleTimeout       = 2 * time.Minute
+	shutdownTimeout   = 10 * time.Second
+)
+
+// Version names this build.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "dev"
+}
+
+// listen binds an address before anything slow starts, so that a taken port is reported at once. It replaces a port
+// of 0 in the address by the one that was given.
+func (p *Process) listen(ctx context.Context, address *string, what string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve %s: %w", what, err)
+	}
+	*address = listener.Addr().String()
+	p.onStop(func() error {
+		if err := listener.Close(); !errors.Is(err, net.ErrClosed) {
+			return err
+		}
+		return nil
+	})
+	return listener, nil
+}
+
+func (p *Process) serve(listener net.Listener, handler http.Handler) {
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: readHeaderTimeout, IdleTimeout: idleTimeout,
+		ErrorLog: slog.NewLogLogger(p.log.Handler(), slog.LevelDebug),
+	}
+	p.start(func(ctx context.Context) error {
+		ended := make(chan error, 1)
+		go func() { ended <- server.Serve(listener) }()
+		select {
+		case err := <-ended:
+			return err
+		case <-ctx.Done():
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			return server.Close()
+		}
+		return nil
+	})
+}
+
+func (p *Process) apiOptions(config api.Config) api.Options {
+	return api.Options{
+		Config: config, Gatherer: p.metrics, Registerer: p.metrics, Ready: p.ready, Logger: p.log, Version: Version(),
+	}
+}
+
+// startAPI serves the read path.
+func (p *Process) startAPI(listener net.Listener, defaultProject string) error {
+	redactor, err := redact.New(p.rules.Redaction, p.rules.Key)
+	if err != nil {
+		return err
+	}
+	var inUse sync.Mutex
+	options := p.apiOptions(p.config.API)
+	options.DefaultProject = defaultProject
+	options.Reader = query.New(p.conn, query.Options{Config: p.config.Query, Redact: func(text string) string {
+		inUse.Lock()
+		defer inUse.Unlock()
+		clean, _ := redactor.Text(text)
+		return clean
+	}})
+	p.serve(listener, api.New(options))
+	return nil
+}

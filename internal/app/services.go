@@ -1,0 +1,97 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"spanledger/api"
+	"spanledger/schema"
+)
+
+// Ingester runs the write path until ctx ends.
+func Ingester(ctx context.Context, config Config) error {
+	return Run(config, func(p *Process) error {
+		ops := api.Config{Listen: config.Ingester.Listen}
+		listener, err := p.listen(ctx, &ops.Listen, "the ingester's health and metrics (--http)")
+		if err != nil {
+			return err
+		}
+		if err := p.Connect(ctx, NoEngine); err != nil {
+			return err
+		}
+		ingest, err := p.startIngestion(ctx)
+		if err != nil {
+			return err
+		}
+		p.serve(listener, api.Ops(p.apiOptions(ops)))
+		p.log.Info("the ingester is ready", "http", ops.Listen, "otlp_http", ingest.receiver.HTTPAddr(),
+			"otlp_grpc", ingest.receiver.GRPCAddr(), "kafka", config.Kafka.Brokers, "database", p.Where)
+		p.wait(ctx)
+		return nil
+	})
+}
+
+// API runs the read path until ctx ends.
+func API(ctx context.Context, config Config) error {
+	return Run(config, func(p *Process) error {
+		listener, err := p.listen(ctx, &p.config.API.Listen, "the API (--http)")
+		if err != nil {
+			return err
+		}
+		if err := p.Connect(ctx, NoEngine); err != nil {
+			return err
+		}
+		if err := p.startAPI(listener, schema.DefaultProject); err != nil {
+			return err
+		}
+		p.log.Info("the API is ready", "http", p.config.API.Listen, "database", p.Where)
+		p.wait(ctx)
+		return nil
+	})
+}
+
+// Up runs both paths until ctx ends, and tells out where to find them.
+func Up(ctx context.Context, config Config, demo bool, out io.Writer) error {
+	return Run(config, func(p *Process) error {
+		listener, err := p.listen(ctx, &p.config.API.Listen, "the API (--http)")
+		if err != nil {
+			return err
+		}
+		if err := p.Connect(ctx, OwnEngine); err != nil {
+			return err
+		}
+		ingest, err := p.startIngestion(ctx)
+		if err != nil {
+			return err
+		}
+		project := schema.DefaultProject
+		if err := p.startAPI(listener, project); err != nil {
+			return err
+		}
+		p.announce(out, ingest, demo)
+		p.wait(ctx)
+		return nil
+	})
+}
+
+func (p *Process) announce(out io.Writer, ingest ingestion, demo bool) {
+	line := func(name, value string) { _, _ = fmt.Fprintf(out, "  %-10s %s\n", name, value) }
+	base := "http://" + p.config.API.Listen
+	_, _ = fmt.Fprint(out, "Spanledger is up. Ctrl-C stops it.\n\n")
+	line("API", base)
+	if address := ingest.receiver.HTTPAddr(); address != "" {
+		line("OTLP/HTTP", "http://"+address)
+	}
+	if address := ingest.receiver.GRPCAddr(); address != "" {
+		line("OTLP/gRPC", address)
+	}
+	if p.config.Kafka.Enabled() {
+		line("Kafka", fmt.Sprintf("topic %s at %v", p.config.Kafka.Topic, p.config.Kafka.Brokers))
+	}
+	line("Data", p.Where)
+	if demo {
+		line("Demo", "answers come from the project \"demo\"; add project=default for the spans that you send")
+	}
+	_, _ = fmt.Fprintf(out, "\n  curl '%s/api/v1/metrics?metric=cost_usd,traces&group_by=agent&from=now-7d'\n\n", base)
+}

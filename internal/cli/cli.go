@@ -1,0 +1,47 @@
+// Package cli is the command lines of the three binaries.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"spanledger/internal/app"
+	"spanledger/internal/engine"
+)
+
+// Spanledger is the command line of bin/spanledger.
+type Spanledger struct {
+	Up      UpCmd      `cmd:"" help:"Run the ingester and the API in one process, on an embedded ClickHouse."`
+	Import  ImportCmd  `cmd:"" help:"Load OTLP files."`
+	Doctor  DoctorCmd  `cmd:"" help:"Check your own Kafka and ClickHouse, without changing either."`
+	Grafana GrafanaCmd `cmd:"" help:"Print Grafana's data source for the embedded ClickHouse."`
+	Reprice RepriceCmd `cmd:"" help:"Apply the current prices to past traces."`
+}
+
+// Main runs one of the command lines, and exits. A first signal stops the command cleanly, and a second at once.
+func Main(name, description string, grammar any) {
+	engine.RunChildIfAsked()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+
+	var common struct {
+		Version kong.VersionFlag `help:"Print the version."`
+	}
+	command := kong.Parse(grammar, kong.Name(name), kong.Description(description), kong.Embed(&common),
+		kong.Vars{"version": app.Version()}, kong.ShortUsageOnError(), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(ctx, (*context.Context)(nil)), kong.BindTo(os.Stdout, (*io.Writer)(nil)))
+	if err := command.Run(); err != nil {
+		if errors.Is(err, context.Canceled) {
+			err = errors.New("interrupted")
+		}
+		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		os.Exit(1)
+	}
+}
