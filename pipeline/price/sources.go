@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 //go:embed list.json
@@ -44,3 +46,9 @@ func ReadSources(cfg Config) (sources Sources, err error) {
 
 // Digest is equal for equal sources.
 func (s Sources) Digest() uint64 { return xxh3.HashSeed(s.Own, xxh3.Hash(s.List)) }
+
+// decodeText returns UTF-8 without a byte order mark.
+func decodeText(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // bad bytes are replaced, not refused
+	return text
+}
