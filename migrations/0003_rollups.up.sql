@@ -65,37 +65,37 @@ CREATE TABLE IF NOT EXISTS rollups (
         llm_micros_min            Nullable(UInt64),
         llm_micros_max            Nullable(UInt64),
         llm_micros_buckets        Array(UInt16),
-        llm_micros_counts         Array(UInt64),
+        llm_micros_counts         Array(UInt32),
 
         tool_micros_sum           UInt64,
         tool_micros_min           Nullable(UInt64),
         tool_micros_max           Nullable(UInt64),
         tool_micros_buckets       Array(UInt16),
-        tool_micros_counts        Array(UInt64),
+        tool_micros_counts        Array(UInt32),
 
         trace_steps_sum           UInt64,
         trace_steps_min           Nullable(UInt64),
         trace_steps_max           Nullable(UInt64),
         trace_steps_buckets       Array(UInt16),
-        trace_steps_counts        Array(UInt64),
+        trace_steps_counts        Array(UInt32),
 
         trace_tokens_sum          UInt64,
         trace_tokens_min          Nullable(UInt64),
         trace_tokens_max          Nullable(UInt64),
         trace_tokens_buckets      Array(UInt16),
-        trace_tokens_counts       Array(UInt64),
+        trace_tokens_counts       Array(UInt32),
 
         trace_cost_nanos_sum      UInt64,
         trace_cost_nanos_min      Nullable(UInt64),
         trace_cost_nanos_max      Nullable(UInt64),
         trace_cost_nanos_buckets  Array(UInt16),
-        trace_cost_nanos_counts   Array(UInt64),
+        trace_cost_nanos_counts   Array(UInt32),
 
         trace_micros_sum          UInt64,
         trace_micros_min          Nullable(UInt64),
         trace_micros_max          Nullable(UInt64),
         trace_micros_buckets      Array(UInt16),
-        trace_micros_counts       Array(UInt64)
+        trace_micros_counts       Array(UInt32)
     )
 ) ENGINE = ReplacingMergeTree(marks)
 ORDER BY (project, cube, hour)

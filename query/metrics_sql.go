@@ -15,8 +15,8 @@ const minRollupRange = 3 * time.Hour
 // statement writes one aggregation over the sources of both grains, with at most limit rows and their totals.
 // Its output is the bucket, each dimension as text, and for each measure its value and three sums.
 func (q metricsQuery) statement(args *params, redact func(string) string, limit int) string {
-	columns, w := q.columns(), q.window(args)
-	var sources, present []string
+	columns, w := columnsOf(q.measures), q.window(args)
+	var sources []string
 	for _, grain := range []schema.Grain{schema.GrainCall, schema.GrainTrace} {
 		if slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Subject.Grain() == grain }) {
 			sources = append(sources, q.read(source{
@@ -26,35 +26,16 @@ func (q metricsQuery) statement(args *params, redact func(string) string, limit 
 			}))
 		}
 	}
-	for _, c := range columns {
-		if c.Name == c.Population {
-			present = append(present, c.Name+" > 0")
-		}
-	}
-	sql := fmt.Sprintf("SELECT %s\nFROM (\n%s)\nWHERE (%s)%s",
-		strings.Join(q.output(), ",\n  "), unionAll(sources...), strings.Join(present, " OR "), q.onlySQL(args))
+	sql := fmt.Sprintf("SELECT %s\nFROM (\n%s)\nWHERE %s%s",
+		strings.Join(q.output(), ",\n  "), unionAll(sources...), populated(columns), q.onlySQL(args))
 	if keys := q.keys(); keys != nil {
 		sql += fmt.Sprintf("\nGROUP BY %s WITH TOTALS\nORDER BY %s\nLIMIT %d", strings.Join(keys, ", "), q.orderSQL(), limit)
 	}
 	return sql
 }
 
-// columns lists what the measures are computed from, and the populations that tell whether a group exists.
-func (q metricsQuery) columns() (columns []schema.Column) {
-	var names []string
-	for _, m := range q.measures {
-		names = append(append(names, m.Samples), m.Columns...)
-	}
-	for _, c := range schema.Columns {
-		if slices.Contains(names, c.Name) {
-			names = append(names, c.Population)
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(schema.Columns), func(c schema.Column) bool { return !slices.Contains(names, c.Name) })
-}
-
 func (q metricsQuery) window(args *params) window {
-	w := window{project: args.text(q.Project), from: args.time(q.From), to: args.time(q.To)}
+	w := Scope{Project: q.Project, From: q.From, To: q.To}.window(args)
 	w.bucket = func(string) string { return "toInt64(0)" }
 	if !q.Step.IsZero() {
 		offset := zoneOffsetSQL(q.Location, q.From, q.To, args)
@@ -65,7 +46,7 @@ func (q metricsQuery) window(args *params) window {
 
 // read picks the cheapest way to the source's rows.
 func (q metricsQuery) read(s source) string {
-	own := slices.DeleteFunc(slices.Clone(s.columns), func(c schema.Column) bool { return c.Subject.Grain() != s.grain })
+	own := keep(s.columns, func(c schema.Column) bool { return c.Subject.Grain() == s.grain })
 	if q.To.Sub(q.From) >= minRollupRange && q.Step.wholeHours() {
 		for _, cube := range schema.Cubes {
 			if every(own, func(c schema.Column) bool { return cube.HasColumn(c.Name) }) &&
@@ -90,6 +71,10 @@ func (q metricsQuery) everyField(accept func(schema.Dimension) bool, grain schem
 
 func every[T any](list []T, holds func(T) bool) bool {
 	return !slices.ContainsFunc(list, func(item T) bool { return !holds(item) })
+}
+
+func keep[T any](list []T, accept func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !accept(item) })
 }
 
 func dimensionAlias(i int) string { return fmt.Sprintf("d%d", i) }

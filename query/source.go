@@ -119,6 +119,30 @@ func (s source) splitHours(cube schema.Cube) string {
     GROUP BY hour))`, s.project, s.to, s.from, s.rollups(cube), uncut)
 }
 
+// columnsOf lists what the measures are computed from, and the populations that tell whether a group exists.
+func columnsOf(measures []schema.Measure) []schema.Column {
+	var names []string
+	for _, m := range measures {
+		for _, name := range m.Columns {
+			column, _ := schema.FindColumn(name)
+			names = append(names, name, column.Population)
+		}
+	}
+	return keep(schema.Columns, func(c schema.Column) bool { return slices.Contains(names, c.Name) })
+}
+
+// populated holds for the rows with something that the columns describe. It keeps a tool call, say, from making
+// a group with no model and no cost.
+func populated(columns []schema.Column) string {
+	var tests []string
+	for _, c := range columns {
+		if c.Name == c.Population {
+			tests = append(tests, c.Name+" > 0")
+		}
+	}
+	return "(" + strings.Join(tests, " OR ") + ")"
+}
+
 func allOf(conditions []string) string {
 	return strings.Join(slices.DeleteFunc(conditions, func(sql string) bool { return sql == "1" }), "\n  AND ")
 }

@@ -43,7 +43,7 @@ func (c Column) SQL() string {
 	case MergeBuckets:
 		return "[" + bucketSQL(c.Value) + "]"
 	case MergeCounts:
-		return "[toUInt64(" + when + ")]"
+		return "[toUInt32(" + when + ")]"
 	default:
 		if c.When == "" {
 			return "toUInt64(" + c.Value + ")"
@@ -60,7 +60,7 @@ func (c Column) NothingSQL() string {
 	case MergeBuckets:
 		return "emptyArrayUInt16()"
 	case MergeCounts:
-		return "emptyArrayUInt64()"
+		return "emptyArrayUInt32()"
 	default:
 		return "toUInt64(0)"
 	}

@@ -52,8 +52,9 @@ func (d distribution) column(merge Merge) string { return d.stored + "_" + strin
 
 func distributionMeasures() (measures []Measure) {
 	for _, d := range distributions {
-		measures = append(measures,
-			ratio(d.name+"_avg", d.unit, d.column(MergeSum), d.population, "Mean "+d.of+"."),
+		mean := ratio(d.name+"_avg", d.unit, d.column(MergeSum), d.population, "Mean "+d.of+".")
+		mean.Distribution = d.name
+		measures = append(measures, mean,
 			d.statistic("max", KindOfMaximum, "Greatest "+d.of+".", "max("+d.column(MergeMax)+")", MergeMax))
 		for _, percent := range []int{10, 50, 90, 95, 99} {
 			measures = append(measures, d.percentile(percent))
@@ -74,7 +75,7 @@ func (d distribution) percentile(percent int) Measure {
 func (d distribution) statistic(suffix string, kind MeasureKind, description, sql string, reads ...Merge) Measure {
 	m := Measure{
 		Name: d.name + "_" + suffix, Description: description, Unit: d.unit, Kind: kind, Subject: d.subject,
-		Samples: d.population, SQL: d.unit.scaled(sql), Columns: []string{d.population},
+		Distribution: d.name, Samples: d.population, SQL: d.unit.scaled(sql), Columns: []string{d.population},
 	}
 	for _, merge := range reads {
 		m.Columns = append(m.Columns, d.column(merge))

@@ -60,6 +60,8 @@ type Measure struct {
 	Numerator, Denominator string
 	// Samples names the column that counts the calls or traces behind the number.
 	Samples string
+	// Distribution names what a mean, a maximum or a percentile is taken of, such as "llm_latency_ms".
+	Distribution string
 	// SQL is an aggregate over Columns, which the SQL views expose under the same names.
 	SQL     string
 	Columns []string
