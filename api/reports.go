@@ -53,7 +53,28 @@ func (r Restatements) Table() ([]string, any) { return columnsOf(r.Restatements)
 
 func (r Restatements) continuation() (string, bool) { return "", r.Cut }
 
+// InstrumentationReport is the answer of /instrumentation.
+type InstrumentationReport query.InstrumentationReport
+
+// Table has a row for each service and check.
+func (r InstrumentationReport) Table() ([]string, any) {
+	type row struct {
+		Service query.OptionalText `json:"service"`
+		query.InstrumentationCheck
+	}
+	var rows []row
+	for _, service := range r.Services {
+		for _, check := range service.Checks {
+			rows = append(rows, row{service.Service, check})
+		}
+	}
+	return columnsOf(rows), rows
+}
+
 func (h handlers) addReports(r *Router) {
+	Route(r, huma.Operation{
+		OperationID: "instrumentation", Path: "/instrumentation", Summary: "What each service's spans lack, and what to set",
+	}, h.instrumentation)
 	Route(r, huma.Operation{OperationID: "rejections", Path: "/rejections", Summary: "Input that was not stored, and why"}, h.rejections)
 	Route(r, huma.Operation{OperationID: "unpriced", Path: "/unpriced", Summary: "Models with no price, by tokens"}, h.unpriced)
 	Route(r, huma.Operation{OperationID: "restatements", Path: "/restatements", Summary: "Corrections of past costs"}, h.restatements)
@@ -84,4 +105,13 @@ func (h handlers) restatements(ctx context.Context, project string, in *restatem
 	}
 	result, err := h.reader.Restatements(ctx, scope, in.Limit)
 	return Restatements(result), err
+}
+
+func (h handlers) instrumentation(ctx context.Context, project string, in *Range) (InstrumentationReport, error) {
+	scope, err := in.scope(project)
+	if err != nil {
+		return InstrumentationReport{}, err
+	}
+	report, err := h.reader.Instrumentation(ctx, scope)
+	return InstrumentationReport(report), err
 }

@@ -52,9 +52,32 @@ func (c *Client) Get(ctx context.Context, route string, params url.Values, into 
 	return c.Do(ctx, http.MethodGet, route, params, nil, into)
 }
 
-// Do sends body, unless it is nil, as JSON. It copies the answer to into if that is an io.Writer, and else decodes
-// it, unless into is nil. Empty parameters are left out.
+// Do sends body, unless it is nil, as JSON, and decodes the answer, unless into is nil. Empty parameters are left out.
 func (c *Client) Do(ctx context.Context, method, route string, params url.Values, body, into any) error {
+	return c.exchange(ctx, method, route, params, body, func(response *http.Response) error {
+		if into == nil {
+			return nil
+		}
+		decoder := json.NewDecoder(response.Body)
+		decoder.UseNumber()
+		if err := decoder.Decode(into); err != nil {
+			return fmt.Errorf("cannot read the answer of %s (is that Spanledger's API?): %w", c.base.Redacted(), err)
+		}
+		return nil
+	})
+}
+
+// Copy writes the answer of a route as it is, and reports whether that is a list which was cut short.
+func (c *Client) Copy(ctx context.Context, route string, params url.Values, out io.Writer) (cut bool, err error) {
+	err = c.exchange(ctx, http.MethodGet, route, params, nil, func(response *http.Response) error {
+		cut = response.Header.Get("Spanledger-Cut") == "true"
+		_, err := io.Copy(out, response.Body)
+		return err
+	})
+	return cut, err
+}
+
+func (c *Client) exchange(ctx context.Context, method, route string, params url.Values, body any, read func(*http.Response) error) error {
 	request, err := c.newRequest(ctx, method, route, params, body)
 	if err != nil {
 		return err
@@ -67,19 +90,7 @@ func (c *Client) Do(ctx context.Context, method, route string, params url.Values
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return c.refusal(response)
 	}
-	switch into := into.(type) {
-	case nil:
-	case io.Writer:
-		_, err = io.Copy(into, response.Body)
-	default:
-		decoder := json.NewDecoder(response.Body)
-		decoder.UseNumber()
-		err = decoder.Decode(into)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot read the answer of %s (is that Spanledger's API?): %w", c.base.Redacted(), err)
-	}
-	return nil
+	return read(response)
 }
 
 func (c *Client) newRequest(ctx context.Context, method, route string, params url.Values, body any) (*http.Request, error) {
