@@ -113,7 +113,7 @@ func (r *run) importPath(ctx context.Context, path string) error {
 		if r.report.Unreadable == before {
 			good++
 		} else if bad++; bad == giveUpAfter && good == 0 {
-			r.report.note(Problem{File: r.name, Place: e.place, Reason: errGaveUp.Error()})
+			r.report.Problems = append(r.report.Problems, Problem{r.name, e.place, errGaveUp.Error()})
 			break
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/go-faster/jx"
+
 	"spanledger/pipeline/otlp"
 )
 
@@ -28,6 +30,8 @@ type jsonSplitter struct {
 	in   *bufio.Reader
 	line int64
 	data []byte
+	// closedOn is the line on which the last object ended.
+	closedOn int64
 
 	depth             int
 	inString, escaped bool
@@ -35,6 +39,12 @@ type jsonSplitter struct {
 
 func (s *jsonSplitter) next() (entry, error) {
 	first, err := s.skipBetween()
+	// A stray quote or brace ends a request early, and what is left of it is no second problem.
+	if err == nil && first != '{' && s.line == s.closedOn && !jx.Valid(s.data) {
+		if err = s.skipBroken(); err == nil {
+			first, err = s.skipBetween()
+		}
+	}
 	e := entry{place: Place{Number: s.line, IsLine: true}}
 	if err != nil {
 		return e, err
@@ -86,6 +96,7 @@ func (s *jsonSplitter) readObject() (bool, error) {
 		last := taken[len(taken)-1]
 		_, _ = s.in.Discard(len(taken))
 		if s.depth == 0 {
+			s.closedOn = s.line
 			return true, nil
 		}
 		if last == '\n' {

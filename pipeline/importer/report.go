@@ -93,7 +93,7 @@ func (r *Report) add(file string, place Place, signal intake.Signal, receipt int
 }
 
 func (r *Report) note(problem Problem) {
-	if len(r.Problems) == maxProblems {
+	if len(r.Problems) >= maxProblems {
 		r.MoreProblems++
 		return
 	}

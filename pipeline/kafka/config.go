@@ -83,14 +83,16 @@ func (c Config) Validate() error {
 var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
 
 func (c Config) validateTopics() error {
-	names := c.topics()
-	for i, name := range names {
+	seen := map[string]bool{}
+	for _, route := range c.Routes() {
+		name := route.Topic
 		if !topicName.MatchString(name) {
 			return fmt.Errorf("%q is no topic name: use letters, digits, dots, dashes and underscores", name)
 		}
-		if slices.Contains(names[:i], name) {
+		if seen[name] {
 			return fmt.Errorf("topic %s is named twice: a topic holds one signal of one project", name)
 		}
+		seen[name] = true
 	}
 	return nil
 }
@@ -113,12 +115,4 @@ func (c Config) Routes() []Route {
 		}
 	}
 	return routes
-}
-
-func (c Config) topics() []string {
-	var names []string
-	for _, route := range c.Routes() {
-		names = append(names, route.Topic)
-	}
-	return names
 }

@@ -25,6 +25,8 @@ const sourceKafka = "kafka"
 type Consumer struct {
 	config Config
 	routes map[string]Route
+	// topics are those that may be read.
+	topics []string
 	sink   intake.Sink
 	log    *slog.Logger
 
@@ -87,38 +89,43 @@ func unlessEnded(ctx context.Context, err error) error {
 	return err
 }
 
-// prepare says if the span topic cannot be read, and places a new group.
+// prepare finds at once what retrying would never mend, and places a new group.
 func (c *Consumer) prepare(ctx context.Context, admin *kadm.Client) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
 	defer cancel()
-	topics, err := admin.ListTopics(ctx, c.config.Topic)
-	if err == nil {
-		err = topics.Error()
+	for _, route := range c.config.Routes() {
+		switch err := findTopic(ctx, admin, route.Topic); {
+		case errors.Is(err, kerr.TopicAuthorizationFailed) && route.Signal == intake.Logs:
+			c.log.Warn("not reading OTLP logs: this Kafka user may not read their topic", "topic", route.Topic)
+			continue
+		case errors.Is(err, kerr.TopicAuthorizationFailed):
+			return fmt.Errorf("this Kafka user may not read topic %s", route.Topic)
+		case errors.Is(err, kerr.UnknownTopicOrPartition) && route.Signal == intake.Traces:
+			c.log.Warn("waiting for the Kafka topic, which does not exist yet", "topic", route.Topic)
+		}
+		c.topics = append(c.topics, route.Topic)
 	}
-	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		c.log.Warn("waiting for the Kafka topic, which does not exist yet", "topic", c.config.Topic)
+	committed, err := admin.FetchOffsets(ctx, c.config.Group)
+	if errors.Is(err, kerr.GroupAuthorizationFailed) {
+		return fmt.Errorf("this Kafka user may not use group %s: grant Read on it, or set kafka.group", c.config.Group)
+	}
+	if c.config.Start != StartLatest || len(committed[c.config.Topic]) > 0 {
 		return nil
 	}
-	if errors.Is(err, kerr.TopicAuthorizationFailed) {
-		return fmt.Errorf("this Kafka user may not read topic %s", c.config.Topic)
+	if err == nil || errors.Is(err, kerr.GroupIDNotFound) {
+		err = c.startAtEnd(ctx, admin, committed)
 	}
-	if c.config.Start == StartLatest {
-		if err := c.startAtEnd(ctx, admin); err != nil {
-			return fmt.Errorf("starting Kafka group %s at the latest offsets: %w", c.config.Group, err)
-		}
+	if err != nil {
+		return fmt.Errorf("starting Kafka group %s at the latest offsets: %w", c.config.Group, err)
 	}
 	return nil
 }
 
 // startAtEnd commits the end offsets for a group that is new to the span topic. Resetting to the end would
 // instead skip records at each restart before a partition's first commit, and in each partition added later.
-func (c *Consumer) startAtEnd(ctx context.Context, admin *kadm.Client) error {
-	committed, err := admin.FetchOffsets(ctx, c.config.Group)
-	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) || len(committed[c.config.Topic]) > 0 {
-		return err
-	}
-	ends, err := admin.ListEndOffsets(ctx, c.config.topics()...)
-	if err != nil && len(ends[c.config.Topic]) == 0 {
+func (c *Consumer) startAtEnd(ctx context.Context, admin *kadm.Client, committed kadm.OffsetResponses) error {
+	ends, err := admin.ListEndOffsets(ctx, c.topics...)
+	if err != nil {
 		return err
 	}
 	var offsets kadm.Offsets
@@ -127,6 +134,9 @@ func (c *Consumer) startAtEnd(ctx context.Context, admin *kadm.Client) error {
 			offsets.AddOffset(end.Topic, end.Partition, end.Offset, -1)
 		}
 	})
+	if len(offsets) == 0 {
+		return nil
+	}
 	// A group with members refuses the commit, and the first of them has placed it.
 	if err := admin.CommitAllOffsets(ctx, c.config.Group, offsets); !errors.Is(err, kerr.UnknownMemberID) {
 		return err

@@ -56,14 +56,15 @@ func (s *session) sampleEnds(ctx context.Context, admin *kadm.Client) error {
 
 // sampleIdle is for a member with no partition, which is up to date if it is a spare or there is no topic yet.
 func (s *session) sampleIdle(ctx context.Context, admin *kadm.Client, asked time.Time) error {
-	topics, err := admin.ListTopics(ctx, s.config.Topic)
-	if err != nil {
+	err := findTopic(ctx, admin, s.config.Topic)
+	missing := errors.Is(err, kerr.UnknownTopicOrPartition)
+	if err != nil && !missing {
 		return err
 	}
 	a := &s.assignment
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	if a.joined && len(a.partitions) == 0 || errors.Is(topics.Error(), kerr.UnknownTopicOrPartition) {
+	if a.joined && len(a.partitions) == 0 || missing {
 		a.contact = asked
 	}
 	return nil

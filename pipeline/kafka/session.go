@@ -62,7 +62,7 @@ func (s *session) options(ctx context.Context) []kgo.Opt {
 		kgo.WithContext(ctx),
 		kgo.WithDecompressor(&s.decompressor),
 		kgo.ConsumerGroup(s.config.Group),
-		kgo.ConsumeTopics(s.config.topics()...),
+		kgo.ConsumeTopics(s.topics...),
 		// After a broker's data loss, read again and never skip.
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 		kgo.AutoCommitMarks(),

@@ -52,10 +52,7 @@ func (p *Producer) findTopics(ctx context.Context) error {
 func (p *Producer) ensureTopic(ctx context.Context, admin *kadm.Client, topic string) (int, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*requestTimeout)
 	defer cancel()
-	found, err := admin.ListTopics(ctx, topic)
-	if err == nil {
-		err = found.Error()
-	}
+	err := findTopic(ctx, admin, topic)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
 		settings := map[string]*string{maxMessageBytes: new(strconv.Itoa(largestBatchBytes))}
 		// A replication factor of -1 is the broker's default.
@@ -73,6 +70,15 @@ func (p *Producer) ensureTopic(ctx context.Context, admin *kadm.Client, topic st
 		return limit, nil
 	}
 	return usualBatchBytes, nil
+}
+
+// findTopic returns nil if the topic exists and may be seen.
+func findTopic(ctx context.Context, admin *kadm.Client, topic string) error {
+	found, err := admin.ListTopics(ctx, topic)
+	if err != nil {
+		return err
+	}
+	return found.Error()
 }
 
 // recreate recovers from a topic's deletion, after which the client would refuse its name for good.

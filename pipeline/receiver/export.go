@@ -72,7 +72,8 @@ func (r *Receiver) store(ctx context.Context, source string, signal intake.Signa
 		payload.Data = data
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, r.config.Timeout)
+	// A request that has arrived is stored even if its sender has gone, since not every sender retries.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.config.Timeout)
 	defer cancel()
 	receipt, err := r.sink.Submit(ctx, payload)
 	r.release(held)

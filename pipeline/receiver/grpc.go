@@ -1,7 +1,6 @@
 package receiver
 
 import (
-	"context"
 	"errors"
 	"time"
 
@@ -71,15 +70,14 @@ func (r *Receiver) serveGRPC(stream grpc.ServerStream, signal intake.Signal) err
 }
 
 func (r *Receiver) readGRPC(stream grpc.ServerStream, into *buffer) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(stream.Context(), r.config.Timeout)
-	defer cancel()
+	timeout := time.After(r.config.Timeout)
 	select {
 	case r.grpcReads <- struct{}{}:
 		defer func() { <-r.grpcReads }()
-	case <-ctx.Done():
+	case <-timeout:
 		return nil, errBusy
 	}
-	message, err := receive(ctx, stream)
+	message, err := receive(stream, timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -93,12 +91,12 @@ func (r *Receiver) readGRPC(stream grpc.ServerStream, into *buffer) ([]byte, err
 }
 
 // receive gives up on a stalled sender, which RecvMsg alone cannot. The read ends with the handler.
-func receive(ctx context.Context, stream grpc.ServerStream) (mem.BufferSlice, error) {
+func receive(stream grpc.ServerStream, timeout <-chan time.Time) (mem.BufferSlice, error) {
 	var message mem.BufferSlice
 	ended := make(chan error, 1)
 	go func() { ended <- stream.RecvMsg(&message) }()
 	select {
-	case <-ctx.Done():
+	case <-timeout:
 		return nil, errSlowSender
 	case err := <-ended:
 		switch status.Code(err) {
