@@ -1,49 +1,101 @@
-// Package redact replaces secrets and personal data in telemetry with keyed tags.
+// Package redact replaces secrets and personal data in telemetry with keyed tags such as
+// [email:5f0c1e9a7b3d2c48]. It reads through JSON escapes at any depth, and leaves valid JSON valid.
 package redact
 
-import "spanledger/schema"
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"errors"
+	"regexp"
+	"strings"
+)
 
-// Config says what is redacted.
-type Config struct {
-	Enabled        bool      `yaml:"enabled" help:"Replace secrets and personal data before anything is stored."`
-	Key            string    `yaml:"key" help:"Secret that tags are derived from; generated and stored when empty."`
-	Patterns       []Pattern `yaml:"patterns" help:"Further regular expressions to redact."`
-	DropAttributes []string  `yaml:"drop_attributes" help:"Attribute keys that are never stored; * matches any text."`
-	StoreContent   bool      `yaml:"store_content" help:"Store prompts, completions, tool arguments and tool results."`
-}
-
-// Pattern is a kind of secret of the user's own.
-type Pattern struct {
-	Name  string `yaml:"name" help:"The kind that a match is shown as."`
-	Regex string `yaml:"regex" help:"An RE2 expression; if it has groups, only the first is replaced."`
-}
-
-// DefaultConfig redacts the built-in kinds and stores content.
-func DefaultConfig() Config { return Config{Enabled: true, StoreContent: true} }
-
-// Validate checks the patterns.
-func (c Config) Validate() error { return nil }
+const (
+	// minSecretBytes is the length of the shortest built-in match, as in a@b.co.
+	minSecretBytes = 6
+	// maxPasses bounds the rereading of changed text.
+	maxPasses = 8
+)
 
 // Redactor redacts text and attributes. Each goroutine needs its own.
-type Redactor struct{}
+type Redactor struct {
+	enabled  bool
+	patterns []pattern
+	drops    *regexp.Regexp
+	keys     map[string]keyInfo
+	scan     scanner
+	tags     tagger
+	masked   []byte
+}
 
 // New makes a redactor whose tags derive from cfg.Key or, if that is empty, from key.
-func New(cfg Config, key []byte) (*Redactor, error) { return &Redactor{}, nil }
+func New(cfg Config, key []byte) (*Redactor, error) {
+	if cfg.Key != "" {
+		key = []byte(cfg.Key)
+	}
+	if cfg.Enabled && len(key) == 0 {
+		return nil, errors.New("redaction needs a key")
+	}
+	patterns, err := cfg.compilePatterns()
+	if err != nil {
+		return nil, err
+	}
+	drops, err := cfg.compileDrops()
+	if err != nil {
+		return nil, err
+	}
+	r := &Redactor{enabled: cfg.Enabled, patterns: patterns, drops: drops, keys: map[string]keyInfo{}}
+	r.tags.mac = hmac.New(sha256.New, key)
+	r.scan.init()
+	return r, nil
+}
 
-// Text returns s and false when s is clean, else a new string and true.
-func (r *Redactor) Text(s string) (string, bool) { return s, false }
+// Text returns s and false when s is clean, else a new string and true. Redacting the result changes
+// nothing. Nothing is remembered between calls.
+func (r *Redactor) Text(s string) (string, bool) {
+	if !r.enabled {
+		return s, false
+	}
+	// A replacement gives its neighbours a word boundary, which can uncover one more match.
+	for pass := range maxPasses {
+		matches := r.find(s)
+		if len(matches) == 0 {
+			return s, pass > 0
+		}
+		s = r.replace(s, matches)
+	}
+	// Only secrets glued together many deep get here, and hiding everything is the safe way out.
+	return r.tags.marker(kindKey, s), true
+}
 
-// Attr redacts the value in place, and reports whether the attribute is kept.
-func (r *Redactor) Attr(a *schema.Attr) (keep bool) { return true }
+func (r *Redactor) find(s string) []match {
+	if len(s) >= minSecretBytes {
+		if matches := r.scan.find(s); len(matches) > 0 {
+			return matches
+		}
+	}
+	if len(r.patterns) > 0 {
+		return r.findPatterns(s)
+	}
+	return nil
+}
 
-// Attrs redacts in place, and returns the attributes that are kept.
-func (r *Redactor) Attrs(attrs []schema.Attr) []schema.Attr { return attrs }
-
-// Drops reports whether attributes with this key are never stored.
-func (r *Redactor) Drops(key string) bool { return false }
-
-// SecretKey reports whether the key makes its whole value a secret.
-func (r *Redactor) SecretKey(key string) bool { return false }
-
-// Origin redacts the resource's and the scope's attributes in place.
-func (r *Redactor) Origin(o *schema.Origin) {}
+func (r *Redactor) replace(s string, matches []match) string {
+	var out strings.Builder
+	out.Grow(len(s) + len(matches)*len("[email:0123456789abcdef]"))
+	var nest nesting
+	done := 0
+	for _, m := range matches {
+		quote := ""
+		if isBareNumber(s, m.start, m.end) && nest.inJSON(s, m.start) {
+			quote = nest.quote()
+		}
+		out.WriteString(s[done:m.start])
+		out.WriteString(quote)
+		out.Write(r.tags.build(m.kind, s[m.start:m.end]))
+		out.WriteString(quote)
+		done = m.end
+	}
+	out.WriteString(s[done:])
+	return out.String()
+}
