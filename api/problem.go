@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -69,17 +70,24 @@ func unknownRoute(engine *gin.Engine) gin.HandlerFunc {
 	}
 }
 
+var (
+	ginParameter  = regexp.MustCompile(`:(\w+)`)
+	traceIDInPath = regexp.MustCompile(`[[:xdigit:]]{32}`)
+)
+
 // routeHint compares paths without the prefix, which would make all of them look alike.
 func routeHint(path string, routes gin.RoutesInfo) string {
 	var names []string
 	paths := map[string]string{}
 	for _, route := range routes {
-		name := strings.TrimPrefix(route.Path, Prefix)
-		if _, taken := paths[name]; !taken || name != route.Path {
-			names, paths[name] = append(names, name), route.Path
+		template := ginParameter.ReplaceAllString(route.Path, "{$1}")
+		name := strings.TrimPrefix(template, Prefix)
+		if _, taken := paths[name]; !taken || name != template {
+			names, paths[name] = append(names, name), template
 		}
 	}
-	if nearest := suggest.Nearest(strings.TrimPrefix(path, Prefix), names); nearest != "" {
+	asked := traceIDInPath.ReplaceAllString(strings.TrimPrefix(path, Prefix), "{id}")
+	if nearest := suggest.Nearest(asked, names); nearest != "" {
 		return fmt.Sprintf(" (did you mean %q?)", paths[nearest])
 	}
 	if spec, served := paths["/openapi.json"]; served {
