@@ -39,6 +39,9 @@ func ViewColumn(d schema.Dimension) string {
 	return d.Name
 }
 
+// PopulatedSQL is a condition that keeps the rows of a view that bear on the measures, as the REST API does.
+func PopulatedSQL(measures []schema.Measure) string { return populated(columnsOf(measures)) }
+
 func totalsViews() []View {
 	calls, callsByStep, traces, tracesBySteps := schema.Cubes[0], schema.Cubes[1], schema.Cubes[2], schema.Cubes[3]
 	views := []View{

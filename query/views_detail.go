@@ -18,7 +18,7 @@ func detailViews() []View {
 }
 
 func callsView(name string, subject schema.Subject) View {
-	v := subjectView(name, "One row for each of the "+string(subject)+", at its end.", subject, "",
+	v := subjectView(name, "One row for each of the "+string(subject)+", timed at its end.", subject, "",
 		func(d schema.Dimension) bool { return d.AppliesTo(subject) && d.Name != "steps" })
 	v.Parameters = rangeParameters
 	calls := v.source(

@@ -1,0 +1,9 @@
+package store
+
+import (
+	"testing"
+
+	"spanledger/internal/chtest"
+)
+
+func TestMain(m *testing.M) { chtest.Main(m) }
