@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"spanledger/alerts"
 	"spanledger/api"
 	"spanledger/internal/config"
 	"spanledger/internal/database"
@@ -35,6 +36,7 @@ type Config struct {
 	Prices     price.Config       `yaml:"prices" help:"Your own prices."`
 	API        api.Config         `yaml:"api" help:"The REST API."`
 	Query      query.Config       `yaml:"query" help:"Limits on queries."`
+	Alerts     alerts.Config      `yaml:"alerts" help:"Alert rules and receivers."`
 	Log        LogConfig          `yaml:"log" help:"The service's own log, on standard error."`
 
 	// Path is the file that the settings came from, if any.
@@ -58,7 +60,7 @@ func DefaultConfig() Config {
 		Kafka: kafka.DefaultConfig(), OTLP: receiver.DefaultConfig(), Ingester: IngesterConfig{Listen: "127.0.0.1:8081"},
 		Pipeline: pipeline.DefaultConfig(), Dialects: dialect.DefaultConfig(), Redaction: redact.DefaultConfig(),
 		Prices: price.DefaultConfig(), API: api.DefaultConfig(), Query: query.DefaultConfig(),
-		Rollups: store.DefaultRollupConfig(), Log: LogConfig{Level: "info", Format: "text"},
+		Rollups: store.DefaultRollupConfig(), Alerts: alerts.DefaultConfig(), Log: LogConfig{Level: "info", Format: "text"},
 	}
 }
 
@@ -82,7 +84,7 @@ func LoadConfig(path string) (Config, error) {
 func (c Config) Validate() error {
 	_, logErr := c.Log.logger()
 	return errors.Join(c.Kafka.Validate(), c.OTLP.Validate(), c.Pipeline.Validate(), c.Dialects.Validate(),
-		c.Redaction.Validate(), c.API.Validate(), c.Query.Validate(), c.Rollups.Validate(), logErr)
+		c.Redaction.Validate(), c.API.Validate(), c.Query.Validate(), c.Rollups.Validate(), c.Alerts.Check(c.Path), logErr)
 }
 
 // DataDir is the directory of the embedded ClickHouse.

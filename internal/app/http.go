@@ -8,12 +8,9 @@ import (
 	"net"
 	"net/http"
 	"runtime/debug"
-	"sync"
 	"time"
 
 	"spanledger/api"
-	"spanledger/pipeline/redact"
-	"spanledger/query"
 )
 
 const (
@@ -73,23 +70,4 @@ func (p *Process) apiOptions(config api.Config) api.Options {
 	return api.Options{
 		Config: config, Gatherer: p.metrics, Registerer: p.metrics, Ready: p.ready, Logger: p.log, Version: Version(),
 	}
-}
-
-// startAPI serves the read path.
-func (p *Process) startAPI(listener net.Listener, defaultProject string) error {
-	redactor, err := redact.New(p.rules.Redaction, p.rules.Key)
-	if err != nil {
-		return err
-	}
-	var inUse sync.Mutex
-	options := p.apiOptions(p.config.API)
-	options.DefaultProject = defaultProject
-	options.Reader = query.New(p.conn, query.Options{Config: p.config.Query, Redact: func(text string) string {
-		inUse.Lock()
-		defer inUse.Unlock()
-		clean, _ := redactor.Text(text)
-		return clean
-	}})
-	p.serve(listener, api.New(options))
-	return nil
 }

@@ -42,7 +42,7 @@ func API(ctx context.Context, config Config) error {
 		if err := p.Connect(ctx, NoEngine); err != nil {
 			return err
 		}
-		if err := p.startAPI(listener, schema.DefaultProject); err != nil {
+		if err := p.startReadPath(listener, schema.DefaultProject, false); err != nil {
 			return err
 		}
 		p.log.Info("the API is ready", "http", p.config.API.Listen, "database", p.Where)
@@ -66,7 +66,7 @@ func Up(ctx context.Context, config Config, demo bool, out io.Writer) error {
 			return err
 		}
 		project := schema.DefaultProject
-		if err := p.startAPI(listener, project); err != nil {
+		if err := p.startReadPath(listener, project, true); err != nil {
 			return err
 		}
 		p.announce(out, ingest, demo)
