@@ -153,6 +153,8 @@ func TestMistakesNameTheirPlaceAndNoValue(t *testing.T) {
 		{"patterns: {name: hunter2}", "", "patterns: expected a list"},
 		{"ratio: 1\n---\nratio: 2", "", "c.yaml:3: a second YAML document"},
 		{"kafka: {password: hunter2\xe9}", "", "not UTF-8"},
+		{"kafka:\n  retries: 1\n  password:\u00a0hunter2", "", "line 3 has a tab or a no-break space"},
+		{"kafka:\n\tpassword: hunter2", "", "line 2 has a tab"},
 		{laughs, "", "aliases expand to over"},
 		{strings.Repeat("#", maxFileBytes+1), "", "over the limit of 4 MiB"},
 		{"", "SPANLEDGER_KAFKA_TLS_ENABLED=hunter2", "SPANLEDGER_KAFKA_TLS_ENABLED: expected true or false"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/goccy/go-yaml"
@@ -18,7 +19,10 @@ const (
 	maxNodes = 1_000_000
 )
 
-var variablePattern = regexp.MustCompile(`\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*)(:-[^}]*)?\}`)
+var (
+	variablePattern = regexp.MustCompile(`\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*)(:-[^}]*)?\}`)
+	falseSpace      = regexp.MustCompile(`(?m)^ *\t|\x{a0}`)
+)
 
 // document is one YAML text being read, and the mistakes found in it.
 type document struct {
@@ -41,7 +45,7 @@ func decodeDocument(source, text string, into reflect.Value, env map[string]stri
 	d := &document{source: source, env: env, anchors: map[string]anchor{}}
 	file, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {
-		return d.located(err)
+		return fmt.Errorf("%w%s", d.located(err), invisibleCause(text))
 	}
 	var root ast.Node
 	for _, doc := range file.Docs {
@@ -58,6 +62,15 @@ func decodeDocument(source, text string, into reflect.Value, env map[string]stri
 		d.decode(root, into, "")
 	}
 	return errors.Join(d.mistakes[:min(len(d.mistakes), maxMistakes)]...)
+}
+
+// invisibleCause points at what breaks YAML and looks like a space.
+func invisibleCause(text string) string {
+	at := falseSpace.FindStringIndex(text)
+	if at == nil {
+		return ""
+	}
+	return fmt.Sprintf(" (line %d has a tab or a no-break space: use plain spaces)", 1+strings.Count(text[:at[0]], "\n"))
 }
 
 func (d *document) fail(at ast.Node, format string, args ...any) {
