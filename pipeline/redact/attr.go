@@ -18,6 +18,8 @@ type keyInfo struct {
 	redacted string
 }
 
+func (k keyInfo) decides() bool { return k.label != labelNone || k.hint != hintNone }
+
 func (r *Redactor) inspect(key string) keyInfo {
 	info, ok := r.keys[key]
 	if ok {
@@ -44,9 +46,9 @@ func (r *Redactor) inspect(key string) keyInfo {
 // Drops reports whether attributes with this key are never stored.
 func (r *Redactor) Drops(key string) bool { return r.drops != nil && r.inspect(key).drop }
 
-// SecretKey reports whether the key can make its whole value a secret. Such a value must go through Attr,
-// and not through Text in pieces.
-func (r *Redactor) SecretKey(key string) bool { return r.inspect(key).label != labelNone }
+// SecretKey reports whether the key has a say in whether its value is a secret, as api_key, phone and
+// order_id do. Such a value must go through Attr whole, and not through Text.
+func (r *Redactor) SecretKey(key string) bool { return r.inspect(key).decides() }
 
 // Attr redacts the attribute in place, and reports whether it is kept. A number that is replaced becomes
 // a string.
@@ -74,7 +76,7 @@ func (r *Redactor) Attr(a *schema.Attr) (keep bool) {
 
 // wholeValue reports whether the key alone settles the value, and replaces the value if it is a secret.
 func (r *Redactor) wholeValue(info keyInfo, v *schema.Value) bool {
-	if info.label == labelNone && info.hint == hintNone {
+	if !info.decides() {
 		return false
 	}
 	text, open, closing := v.Text, "", ""

@@ -49,7 +49,7 @@ func TestAttr(t *testing.T) {
 			t.Errorf("%s: %+v became %+v, then %+v", c.key, c.value, a.Value, again.Value)
 		}
 	}
-	if !r.SecretKey("OPENAI_API_KEY") || r.SecretKey("gen_ai.input.messages") {
+	if !r.SecretKey("OPENAI_API_KEY") || !r.SecretKey("user.phone") || r.SecretKey("gen_ai.input.messages") {
 		t.Error("SecretKey is wrong")
 	}
 	clean := schema.Attr{Key: "gen_ai.request.model", Value: str("claude-sonnet-4@20250514")}
