@@ -136,7 +136,7 @@ func (s *sample) judge(report *Report, name string) {
 		report.ok(name, "%d of %d log records belong to a trace", s.relevant, s.items)
 	case s.relevant == 0:
 		report.add(Warning, name, fmt.Sprintf("none of %d spans is an AI span", s.items),
-			"instrument the agents, or map your own attribute names in the dialect settings (docs/dialects.md)")
+			"instrument the agents, or map your own attribute names in the dialects setting")
 	default:
 		report.ok(name, "%d of %d spans are AI spans (%.0f%%)", s.relevant, s.items, 100*float64(s.relevant)/float64(s.items))
 	}

@@ -67,7 +67,7 @@ func (r Report) String() string {
 			lines = append(lines, "      fix: "+check.Fix)
 		}
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(lines, "\n") + "\n"
 }
 
 func (r *Report) add(status Status, name, detail, fix string) {

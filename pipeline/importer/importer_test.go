@@ -98,7 +98,7 @@ func TestEveryFormGivesTheSameResult(t *testing.T) {
 	} {
 		for _, from := range []io.Reader{strings.NewReader(file), iotest.OneByteReader(strings.NewReader(file))} {
 			report, seen := load(t, from)
-			const want = "Imported 2 spans and 1 log record from 1 file. Skipped 1 metrics request."
+			const want = "Imported 2 spans and 1 log record from 1 file. Skipped 1 metrics request.\n"
 			if report.String() != want || !report.Clean() || len(seen.Spans) != 2 || seen.Logs["a"] != 1 {
 				t.Errorf("%s: %s", name, &report)
 			}

@@ -66,7 +66,7 @@ func (r *Report) String() string {
 	if r.MetricsSkipped > 0 {
 		fmt.Fprintf(&text, " Skipped %s.", count(r.MetricsSkipped, "metrics request"))
 	}
-	return text.String()
+	return text.String() + "\n"
 }
 
 func count(n int, noun string) string {

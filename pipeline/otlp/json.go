@@ -2,7 +2,9 @@ package otlp
 
 import (
 	"bytes"
+	stdjson "encoding/json"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/go-faster/jx"
@@ -10,11 +12,16 @@ import (
 
 const byteOrderMark = "\xef\xbb\xbf"
 
-var (
-	errSyntax = errors.New("the request is not valid JSON: it is cut short, mistyped or nested over 10,000 deep")
-	errShape  = errors.New("the JSON is not an OTLP request: an object or a list that leads to its spans or " +
-		"log records has another type")
-)
+var errShape = errors.New("the JSON is not an OTLP request: an object or a list that leads to its spans or " +
+	"log records has another type")
+
+// syntaxError says where the text goes wrong. The parsers' own errors quote the input, so none is passed on.
+func syntaxError(text []byte) error {
+	if syntax, ok := errors.AsType[*stdjson.SyntaxError](stdjson.Unmarshal(text, &struct{}{})); ok {
+		return fmt.Errorf("the request is not valid JSON at byte %d of %d", syntax.Offset, len(text))
+	}
+	return errors.New("the request's JSON nests too deeply")
+}
 
 // Transcoder turns OTLP/JSON into protobuf in one pass. A span that it cannot read is marked, and the
 // Decoder rejects that span alone. The zero value is ready; use one per goroutine.
@@ -37,18 +44,18 @@ func (t *Transcoder) request(json []byte, request form) ([]byte, error) {
 	if len(json) > MaxRequestBytes {
 		return nil, ErrTooLarge
 	}
-	t.json.ResetBytes(bytes.TrimPrefix(json, []byte(byteOrderMark)))
+	json = bytes.TrimPrefix(json, []byte(byteOrderMark))
+	t.json.ResetBytes(json)
 	defer t.json.ResetBytes(nil)
 	t.out, t.depth, t.fault = t.out[:0], 0, sound
 	if next := t.json.Next(); next != jx.Object && next != jx.Invalid {
 		return nil, errShape
 	}
-	// The library's errors quote the input, so none is passed on.
 	switch err := t.fields(request); {
 	case errors.Is(err, errShape):
 		return nil, errShape
 	case err != nil || t.json.Skip() != io.EOF: //nolint:errorlint // A wrapped EOF is a second value, cut short.
-		return nil, errSyntax
+		return nil, syntaxError(json)
 	default:
 		return t.out, nil
 	}

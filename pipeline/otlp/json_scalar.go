@@ -125,9 +125,9 @@ func parseUnsigned(text string) (uint64, bool) {
 
 // parseEnum reads a name that it does not know as unspecified, as the decoder does a number.
 func parseEnum(text, prefix string, names []string) (uint64, bool) {
-	if isInteger(text) {
-		n, err := strconv.ParseInt(text, 10, 32)
-		return uint64(n), err == nil
+	if text != "" && text[0] <= '9' {
+		n, err := strconv.ParseFloat(text, 64)
+		return uint64(int64(n)), err == nil
 	}
 	return uint64(max(slices.Index(names, strings.TrimPrefix(strings.ToUpper(text), prefix)), 0)), true
 }

@@ -53,6 +53,16 @@ func TestValuesAsSendersSpellThem(t *testing.T) {
 	}
 }
 
+func TestEnumsAsSendersSpellThem(t *testing.T) {
+	for _, code := range []string{`2`, `2.0`, `"2"`, `"STATUS_CODE_ERROR"`, `"Error"`} {
+		var got schema.StatusCode
+		data := must(new(otlp.Transcoder).Traces([]byte(spansJSON(`{` + validFields + `,"status":{"code":` + code + `}}`))))
+		if err := newDecoder().Traces(data, spanFunc(func(s *schema.Span) { got = s.Status })); err != nil || got != schema.StatusError {
+			t.Errorf("%s: status %d, %v", code, got, err)
+		}
+	}
+}
+
 func TestABadJSONSpanIsOneRejection(t *testing.T) {
 	good := `{` + validFields + `}`
 	with := func(fields string) string { return `{` + validFields + `,` + fields + `}` }
@@ -98,6 +108,9 @@ func TestBrokenJSONFailsWithoutQuotingIt(t *testing.T) {
 		if _, err := new(otlp.Transcoder).Traces([]byte(text)); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%.60s: %v", text, err)
 		}
+	}
+	if _, err := new(otlp.Transcoder).Traces([]byte(`{"a":NaN}`)); err == nil || !strings.HasSuffix(err.Error(), "at byte 6 of 9") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -48,10 +48,11 @@ func (o *origin) readEncoded(encoded []byte) {
 	if len(encoded) > 0 && bytes.Equal(encoded, o.encoded) {
 		return
 	}
-	own := append(o.encoded[:0], encoded...)
+	o.encoded = append(o.encoded[:0], encoded...)
+	own := o.encoded
 	o.readResource(stringOf(own), originResource)
 	o.readScope(stringOf(own), originScope)
-	o.encoded = own
+	o.encoded = own // readResource empties it.
 }
 
 // readResource finds the resource anywhere in its parent message.
