@@ -163,6 +163,8 @@ CREATE TABLE IF NOT EXISTS traces (
         -- schema.AppliedPrice as JSON, or empty.
         price              LowCardinality(String)
     ),
+    INDEX by_session session_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX by_user user_id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_last_end last_end TYPE minmax GRANULARITY 1,
     INDEX by_updated_at updated_at TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(row_version, deleted)

@@ -1,5 +1,7 @@
 package schema
 
+import "slices"
+
 // Kind is the part that a span plays in a run. The numbers are stored.
 type Kind uint8
 
@@ -28,3 +30,9 @@ func (k Kind) String() string { return KindNames[k] }
 
 // MarshalText writes the kind's name.
 func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText reads a kind's name. One that this version does not know is KindOther.
+func (k *Kind) UnmarshalText(text []byte) error {
+	*k = Kind(max(slices.Index(KindNames, string(text)), 0))
+	return nil
+}

@@ -1,7 +1,11 @@
 // Package conversation reads what was said and done in a span into one form, whatever the dialect. It is pure.
 package conversation
 
-import "spanledger/schema"
+import (
+	"cmp"
+
+	"spanledger/schema"
+)
 
 // The roles that every dialect's are mapped to. A role that is none of them is kept as it was sent.
 const (
@@ -72,3 +76,23 @@ func (c *Content) IsEmpty() bool {
 	return len(c.Input)+len(c.Output)+len(c.Documents)+c.Omitted == 0 &&
 		c.Arguments == "" && c.Result == "" && c.Query == "" && c.Exception == ""
 }
+
+// Complete takes what is missing from another description of the same call, and reports whether both what went in and
+// what came out are now known.
+func (c *Content) Complete(other Content) bool {
+	if len(c.Input) == 0 {
+		c.Input = other.Input
+	}
+	if len(c.Output) == 0 {
+		c.Output = other.Output
+	}
+	if len(c.Documents) == 0 {
+		c.Documents = other.Documents
+	}
+	c.CallID, c.Arguments, c.Result = cmp.Or(c.CallID, other.CallID), cmp.Or(c.Arguments, other.Arguments), cmp.Or(c.Result, other.Result)
+	c.Query, c.Exception = cmp.Or(c.Query, other.Query), cmp.Or(c.Exception, other.Exception)
+	return len(c.Input) > 0 && len(c.Output) > 0 || c.Arguments != "" && c.Result != ""
+}
+
+// Text joins the message's parts of one type.
+func (m Message) Text(partType string) string { return textOf(m.Parts, partType) }
