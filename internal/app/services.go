@@ -66,6 +66,12 @@ func Up(ctx context.Context, config Config, demo bool, out io.Writer) error {
 			return err
 		}
 		project := schema.DefaultProject
+		if demo {
+			project = demoProject
+			if err := p.startDemo(ctx, ingest.pipeline, out); err != nil {
+				return err
+			}
+		}
 		if err := p.startReadPath(listener, project, true); err != nil {
 			return err
 		}
