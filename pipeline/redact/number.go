@@ -95,9 +95,14 @@ func startsNumber(s string, i int) bool {
 // number is called once for each run of three digits or more.
 func (sc *scanner) number(last int) {
 	s := sc.s
-	start, end := skipBack(s, last+1, digit, maxCardDigits), skip(s, last, digit)
+	end := skip(s, last, digit)
 	sc.resume = end
-	if start = afterEscape(s, start); start >= end || is(byteAt(s, end), word) {
+	// Hex ids and vectors of decimals are most of the digits in telemetry.
+	if is(byteAt(s, end), word) || byteAt(s, last-3) == '.' && is(byteAt(s, last-4), digit) {
+		return
+	}
+	start := afterEscape(s, skipBack(s, last+1, digit, maxCardDigits))
+	if start >= end {
 		return
 	}
 	r, before := runeBefore(s, start)
