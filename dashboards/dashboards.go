@@ -39,13 +39,14 @@ func Files() (map[string][]byte, error) {
 	return files, nil
 }
 
+// build uses the classic dashboard model, since Grafana 11 cannot import the one that replaces it.
+//
+//nolint:staticcheck // The SDK marks the classic model as deprecated.
 func (b board) build() (dashboard.Dashboard, error) {
 	builder := dashboard.NewDashboardBuilder("Spanledger: "+b.title).
 		Uid(uidPrefix+b.slug).Description(b.description).Tags([]string{tag}).
 		Time("now-24h", "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
-		Variables(sharedVariables()).
-		Link(dashboard.NewDashboardLinkBuilder("Spanledger").Type(dashboard.DashboardLinkTypeDashboards).
-			Tags([]string{tag}).IncludeVars(true).KeepTime(true))
+		Variables(sharedVariables())
 	for _, box := range b.textBoxes {
 		builder.WithVariable(box.variable())
 	}
@@ -56,5 +57,10 @@ func (b board) build() (dashboard.Dashboard, error) {
 		}
 		builder.WithPanel(built.Id(uint32(i + 1)))
 	}
-	return builder.Build()
+	built, err := builder.Build()
+	// The SDK's builder would fold this row of links away into a menu.
+	built.Links = []dashboard.DashboardLink{{
+		Title: "Spanledger", Type: dashboard.DashboardLinkTypeDashboards, Tags: []string{tag}, IncludeVars: true, KeepTime: true,
+	}}
+	return built, err
 }

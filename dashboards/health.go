@@ -39,7 +39,7 @@ func health() board {
 		},
 		ask(lookTable, 12, "Missing usage by instrumentation", "calls_without_usage, unpriced_calls, llm_calls", "service, instrumentation"),
 		{
-			look: lookTable, width: 24, title: "Latest rejections", unit: units.NoUnit,
+			look: lookTable, width: 24, title: "Latest rejections", unit: unitText,
 			description: "The latest 100, with where each came from." + wholeProject,
 			sql: `SELECT time AS "Time", reason AS "Reason", detail AS "Detail", source AS "Source", topic AS "Topic",` +
 				"\n  " + `partition AS "Partition", offset AS "Offset", trace_id AS "Trace"` +

@@ -127,6 +127,9 @@ func (l look) style() cog.Builder[dashboard.Panel] {
 	}
 }
 
+// unitText keeps Grafana from showing a label such as the user 1234 in the panel's unit.
+const unitText = "string"
+
 func unitOf(unit schema.Unit) string {
 	return map[schema.Unit]string{
 		schema.UnitCount: units.Short, schema.UnitTokens: units.Short, schema.UnitUSD: "currencyUSD",

@@ -43,8 +43,12 @@ func ask(l look, width uint32, title, measures, by string) panel {
 			p.columns = append(p.columns, column{name: titleOf(m.Name), unit: unitOf(m.Unit)})
 		}
 	}
-	if l.overTime() && q.by != nil {
-		p.seriesName = "${__field.labels." + titleOf(q.by[0].Name) + "}"
+	for _, d := range q.by {
+		if l.overTime() {
+			p.seriesName = "${__field.labels." + titleOf(d.Name) + "}"
+		} else {
+			p.columns = append(p.columns, column{name: titleOf(d.Name), unit: unitText})
+		}
 	}
 	p.links = []cog.Builder[dashboard.DashboardLink]{tracesLink("Show traces", q.drillDown()...)}
 	return p

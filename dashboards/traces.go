@@ -83,7 +83,8 @@ WHERE %s
 ORDER BY time DESC, trace_id DESC LIMIT %d`, outcomeSQL, overRange("each_trace"), strings.Join(onTraces, "\n  AND "), firstHour, maxTableRows),
 		columns: []column{
 			{name: "Duration", unit: unitOf(schema.UnitMilliseconds)}, {name: "Cost", unit: unitOf(schema.UnitUSD)},
-			{name: "Trace", unit: "string", link: tracesLink("Show spans", append(keptFilters, "trace=${__value.raw}")...)},
+			{name: "Agent", unit: unitText}, {name: "Model", unit: unitText}, {name: "User", unit: unitText},
+			{name: "Trace", unit: unitText, link: tracesLink("Show spans", append(keptFilters, "trace=${__value.raw}")...)},
 		},
 	}
 }

@@ -210,6 +210,31 @@ func rebuildAgainAndAgain(t *testing.T, conn driver.Conn, rebuilders int) (stop 
 	return stop
 }
 
+// A trace that moves from a rolled-up hour to one that is read from rows must never be seen in both, or in neither.
+func TestAMovingTraceIsCountedOnceAtEveryMoment(t *testing.T) {
+	conn, l := filledLedger(t, 40)
+	reader, req := New(conn, Options{}), overLedger("traces, cost_usd", "")
+	req.From, req.To = req.From.Add(-30*time.Minute), req.To.Add(48*time.Hour)
+	want := mustAnswer(t, reader, req).Total
+	ctx, stop := context.WithCancel(t.Context())
+	var readers sync.WaitGroup
+	defer func() { stop(); readers.Wait() }()
+	for range 2 {
+		readers.Go(func() {
+			for ctx.Err() == nil {
+				if got, err := reader.Metrics(t.Context(), req); err != nil || !reflect.DeepEqual(got.Total, want) {
+					t.Errorf("got %+v, error %v, want %+v", got, err, want)
+					return
+				}
+			}
+		})
+	}
+	for i, trace := range l.Traces {
+		trace.Start = req.From.UnixNano()
+		l.Write(t, conn, schema.DefaultProject, l.Traces[i:i+1])
+	}
+}
+
 // With the trace rows gone, only rollups can give the right answer.
 func TestEveryMeasureComesFromRollups(t *testing.T) {
 	conn, l := testdb.Open(t), tracetest.New(3, 300, ledgerStart, ledgerLength)

@@ -40,7 +40,7 @@ func TestABadMetricsRequestNamesItsParameter(t *testing.T) {
 	for _, test := range []struct{ metrics, groupBy, filter, order, want string }{
 		{"", "", "", "", "metric: name at least one"},
 		{"cost", "", "", "", `metric: unknown metric "cost" (did you mean "cost_usd"?)`},
-		{"traces", "modle", "", "", `group_by: unknown dimension "modle" (did you mean "model"?)`},
+		{"traces", "moddel", "", "", `group_by: unknown dimension "moddel" (did you mean "model"?)`},
 		{"cost_usd", "tool", "", "", "group_by: cost_usd cannot be grouped by tool: it measures model calls"},
 		{"traces", "step", "", "", "group_by: traces cannot be grouped by step"},
 		{"steps", "steps", "", "", "group_by: steps cannot be both"},

@@ -113,5 +113,7 @@ func (r *Reader) settings() clickhouse.Settings {
 		"max_memory_usage":                   memory,
 		"max_bytes_before_external_group_by": memory / 2,
 		"os_thread_priority":                 10,
+		// The branches of one statement must see the same rows, which older servers do not ensure by default.
+		"enable_shared_storage_snapshot_in_query": 1,
 	}
 }
