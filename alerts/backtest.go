@@ -23,6 +23,7 @@ const (
 
 // Backtest says what a rule would have announced over a past range.
 type Backtest struct {
+	Rule          string               `json:"rule"`
 	From          time.Time            `json:"from"`
 	To            time.Time            `json:"to"`
 	StepSeconds   float64              `json:"step_seconds" doc:"The time between evaluations."`
@@ -54,7 +55,7 @@ func (m *Manager) Backtest(ctx context.Context, project string, spec rule.Spec, 
 		return nil, rule.Problems{{Path: "from", Message: "the range must lie in the past, and be at most 366 days long"}}
 	}
 	p := &replay{Manager: m, rule: r, book: state.NewBook()}
-	p.From, p.To, p.Notifications = from.UTC(), to.UTC(), []state.Notification{}
+	p.Rule, p.From, p.To, p.Notifications = r.Name, from.UTC(), to.UTC(), []state.Notification{}
 	if r.Kind == rule.KindTrace {
 		err = p.traces(ctx)
 	} else {

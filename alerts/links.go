@@ -22,6 +22,8 @@ func (l links) to(path, project string, params url.Values) string {
 
 func (l links) trace(project, id string) string { return l.to("/traces/"+id, project, url.Values{}) }
 
+func (l links) rules(project string) string { return l.to("/alerts/rules", project, url.Values{}) }
+
 func (l links) traces(project, filter string, from, to time.Time) string {
 	params := url.Values{"from": {from.UTC().Format(time.RFC3339)}, "to": {to.Add(time.Second).UTC().Format(time.RFC3339)}}
 	if filter != "" {
@@ -49,7 +51,7 @@ func (l links) describe(r *rule.Rule, e *state.Entry) {
 	case e.Storm != nil:
 		e.URL = l.traces(e.Project, r.Trace, e.From.Add(-runLead), e.To)
 	case r.Kind == rule.KindLag:
-		e.URL = l.to("/alerts/rules", e.Project, url.Values{})
+		e.URL = l.rules(e.Project)
 	case e.State != state.Resolved || e.URL == "":
 		e.URL = l.traces(e.Project, query.GroupFilter(r.Metric, r.Filter, r.GroupBy, e.Group), e.From, e.To)
 	}

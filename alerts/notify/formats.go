@@ -18,23 +18,10 @@ const (
 	alertmanagerPath = "/api/v2/alerts"
 	// alertmanagerLease is how long Alertmanager keeps an alert that is not sent again. It spans a restart of ours.
 	alertmanagerLease = 15 * time.Minute
-	// labelText is how much of a label's value goes into a line of text.
-	labelText = 200
 )
 
 func headline(n state.Notification) string {
 	return fmt.Sprintf("[%s] %s: %s", strings.ToUpper(string(n.State)), n.Rule, n.Summary)
-}
-
-// labelLine quotes values, so that none can add a line or pose as another label.
-func labelLine(n state.Notification) string {
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(n.Labels)) {
-		if value := n.Labels[name]; value != "" {
-			pairs = append(pairs, fmt.Sprintf("%s=%q", name, clip(value, labelText)))
-		}
-	}
-	return strings.Join(pairs, " ")
 }
 
 // clip cuts text to at most limit bytes, between characters.
@@ -50,7 +37,7 @@ func clip(text string, limit int) string {
 func slackMessage(n state.Notification) map[string]any {
 	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 	section := func(text map[string]any) map[string]any { return map[string]any{"type": "section", "text": text} }
-	lines := []string{headline(n), fmt.Sprintf("%s, %s", n.Severity, n.Reason), labelLine(n), n.Description}
+	lines := []string{headline(n), fmt.Sprintf("%s, %s", n.Severity, n.Reason), n.LabelText(), n.Description}
 	plain := strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 	blocks := []any{section(map[string]any{"type": "plain_text", "emoji": false, "text": clip(escape(plain), slackSection)})}
 
@@ -85,7 +72,7 @@ func pagerDutyEvent(n state.Notification, routingKey string) map[string]any {
 	return map[string]any{
 		"routing_key": routingKey, "event_action": action, "dedup_key": n.AlertID, "client": "Spanledger", "links": links,
 		"payload": map[string]any{
-			"summary":   clip(strings.TrimSpace(headline(n)+" "+labelLine(n)), pagerDutySummary),
+			"summary":   clip(strings.TrimSpace(headline(n)+" "+n.LabelText()), pagerDutySummary),
 			"source":    "spanledger/" + n.Project,
 			"severity":  n.Severity,
 			"timestamp": n.Timestamp,

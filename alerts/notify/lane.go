@@ -66,7 +66,8 @@ func (l *lane) run(ctx context.Context) {
 		d, due := l.next()
 		wake := l.wake
 		if d != nil {
-			due, wake = time.Now().Add(l.attempt(requests, d)), nil
+			pause := l.attempt(requests, d)
+			due, wake = time.Now().Add(pause), nil
 		}
 		select {
 		case <-ctx.Done():

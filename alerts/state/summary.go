@@ -2,8 +2,11 @@ package state
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // Summarize says in one line what the entry's numbers are. It holds no text from spans.
@@ -26,6 +29,18 @@ func (e *Entry) Summarize() string {
 	default:
 		return reading
 	}
+}
+
+// LabelText is the alert's labels on one line. Values are cut and quoted, so that none can add a line or pose as
+// another label.
+func (a *Alert) LabelText() string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(a.Labels)) {
+		if value := a.Labels[name]; value != "" {
+			pairs = append(pairs, fmt.Sprintf("%s=%.200q", name, value))
+		}
+	}
+	return strings.Join(pairs, " ")
 }
 
 // Number writes a value for people: four significant digits or its whole part, and no exponent.
