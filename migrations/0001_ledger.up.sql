@@ -172,7 +172,7 @@ ORDER BY (project, hour, trace_id)
 SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- A change detector, never a measure. Before and after it writes summaries, a batch adds a mark to each hour in which
--- one of their spans starts or ends. A rollup is current while it was built from the hour's present count.
+-- one of their spans starts. A rollup is current while it was built from the hour's present count.
 CREATE TABLE IF NOT EXISTS hour_marks (
     project   LowCardinality(String),
     hour      DateTime('UTC'),

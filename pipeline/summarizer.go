@@ -45,19 +45,12 @@ func (s *summarizer) summarize(b *buffers, t *trace, prices priceBook) (agentRun
 			return false, fmt.Errorf("read a fragment of trace %s: %w", t.id, err)
 		}
 	}
-	starts, ends := s.revision.StartHours[:0], s.revision.EndHours[:0]
+	starts := s.revision.StartHours[:0]
 	for i := range s.set.Spans {
-		starts, ends = addHour(starts, s.set.Spans[i].Start), addHour(ends, s.set.Spans[i].End)
+		starts = append(starts, store.HourOf(s.set.Spans[i].Start))
 	}
 	slices.Sort(starts)
-	s.revision = store.Revision{Prices: prices.revision, StartHours: slices.Compact(starts), EndHours: ends}
+	s.revision = store.Revision{Prices: prices.revision, StartHours: slices.Compact(starts)}
 	s.revision.Facts, agentRun = s.assembler.Trace(t.id, &s.set, prices.book, &s.summary)
 	return agentRun, nil
-}
-
-func addHour(hours []store.Hour, unixNano int64) []store.Hour {
-	if hour := store.HourOf(unixNano); len(hours) == 0 || hours[len(hours)-1] != hour {
-		return append(hours, hour)
-	}
-	return hours
 }

@@ -16,9 +16,9 @@ type Revision struct {
 	// Facts is the number of distinct facts, and Prices the price revision.
 	Facts  int
 	Prices uint32
-	// StartHours is every hour in which a copy of one of the spans starts, and EndHours likewise. They are where
-	// an earlier summary, or its calls, can have been. Repeats do no harm.
-	StartHours, EndHours []Hour
+	// StartHours is every hour in which a copy of one of the spans starts, and so where an earlier summary can have
+	// been. Repeats do no harm.
+	StartHours []Hour
 }
 
 func (r Revision) version() uint64 { return uint64(r.Facts)<<32 | uint64(r.Prices) }
@@ -99,30 +99,15 @@ func (r *TraceRows) Reset() {
 func (r *TraceRows) Append(project string, trace *schema.Trace, revision Revision) {
 	hour := HourOf(trace.Start)
 	r.appendRow(project, hour, trace, revision, 0)
-	r.touch(project, hour)
 	for i, other := range revision.StartHours {
 		if other != hour && !slices.Contains(revision.StartHours[:i], other) {
 			r.appendRow(project, other, &schema.Trace{ID: trace.ID, Start: trace.Start, End: trace.End}, revision, 1)
-			r.touch(project, other)
 		}
 	}
-	for _, end := range revision.EndHours {
-		if end != hour {
-			r.touch(project, end)
-		}
-	}
-	for i := range trace.Calls {
-		if end := HourOf(trace.Calls[i].End); end != hour {
-			r.touch(project, end)
-		}
-	}
-}
-
-func (r *TraceRows) touch(project string, hour Hour) {
-	r.touched[projectHour{project, hour}] = struct{}{}
 }
 
 func (r *TraceRows) appendRow(project string, hour Hour, trace *schema.Trace, revision Revision, deleted uint8) {
+	r.touched[projectHour{project, hour}] = struct{}{}
 	r.project.Append(project)
 	r.hour.Append(uint32(hour))
 	r.traceID.Append(trace.ID)
