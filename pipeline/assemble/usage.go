@@ -1,0 +1,85 @@
+package assemble
+
+import (
+	"cmp"
+	"strings"
+
+	"spanledger/schema"
+)
+
+func hasTokens(u *schema.Usage) bool { return u.Input != 0 || u.Output != 0 }
+
+func uncached(u *schema.Usage) int64 { return u.Input - u.CacheRead - u.CacheWrite }
+
+// inputsAgree allows for one side that has missed some or all of the cache.
+func inputsAgree(x, y *schema.Usage) bool {
+	return x.Input == y.Input || x.Input == 0 || y.Input == 0 ||
+		x.Input == uncached(y) || y.Input == uncached(x) ||
+		uncached(x) == uncached(y) && (x.CacheRead == y.CacheRead || x.CacheRead == 0 || y.CacheRead == 0)
+}
+
+// outputsAgree allows for one side that has missed the reasoning, or counted a stream's first token twice.
+func outputsAgree(x, y *schema.Usage) bool {
+	return abs(x.Output-y.Output) <= 1 || x.Output == 0 || y.Output == 0 ||
+		x.Output-x.Reasoning == y.Output || y.Output-y.Reasoning == x.Output
+}
+
+// sameUsage reports whether both have usage, and it can be that of one request.
+func sameUsage(x, y *schema.Usage) bool {
+	shared := x.Input != 0 && y.Input != 0 || x.Output != 0 && y.Output != 0
+	return shared && inputsAgree(x, y) && outputsAgree(x, y)
+}
+
+// fuller merges two accounts of one request. Where they cannot both be right the more detailed one wins, and
+// then the first.
+func fuller(x, y schema.Usage) schema.Usage {
+	if !inputsAgree(&x, &y) {
+		if detail(&y) > detail(&x) {
+			x, y = y, x
+		}
+		if x.Output == 0 {
+			x.Output, x.Reasoning, x.OutputAudio = y.Output, y.Reasoning, y.OutputAudio
+		}
+		return x
+	}
+	u := schema.Usage{
+		Input: max(x.Input, y.Input), Output: max(x.Output, y.Output), Reasoning: max(x.Reasoning, y.Reasoning),
+		CacheRead: max(x.CacheRead, y.CacheRead), CacheWrite: max(x.CacheWrite, y.CacheWrite),
+		CacheWrite1h: max(x.CacheWrite1h, y.CacheWrite1h),
+		InputAudio:   max(x.InputAudio, y.InputAudio), OutputAudio: max(x.OutputAudio, y.OutputAudio),
+	}
+	if abs(x.Output-y.Output) == 1 {
+		u.Output = max(cmp.Or(min(x.Output, y.Output), 1), u.Reasoning)
+	}
+	u.Input = max(u.Input, u.CacheRead+u.CacheWrite)
+	return u
+}
+
+func detail(u *schema.Usage) (known int) {
+	for _, count := range [...]int64{u.Input, u.Output, u.CacheRead, u.CacheWrite, u.Reasoning} {
+		if count != 0 {
+			known++
+		}
+	}
+	return known
+}
+
+func abs(n int64) int64 { return max(n, -n) }
+
+// sameModel reports whether two names can be one model's: one may add a gateway's prefix, a date or a version.
+func sameModel(x, y string) bool {
+	if x == y || x == "" || y == "" {
+		return true
+	}
+	x, y = x[strings.LastIndexByte(x, '/')+1:], y[strings.LastIndexByte(y, '/')+1:]
+	x, y = strings.TrimSuffix(strings.ToLower(x), "-latest"), strings.TrimSuffix(strings.ToLower(y), "-latest")
+	if len(x) < len(y) {
+		x, y = y, x
+	}
+	_, rest, found := strings.Cut(x, y)
+	version := strings.TrimLeft(rest, "-@:v")
+	return found && (rest == "" || len(version) >= 2 && len(version) < len(rest) && isDigit(version[0]) &&
+		(isDigit(version[1]) || version[1] == ':'))
+}
+
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }
