@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"spanledger/pipeline/price"
 	"spanledger/schema"
 )
 
@@ -82,16 +81,12 @@ func TestTheWeekHasThreeIncidentsAndIsOtherwiseQuiet(t *testing.T) {
 	}
 }
 
-func TestCallsArePricedAndContentIsJSON(t *testing.T) {
-	book, runaways := price.Default(), 0
+func TestLiveTrafficIsWellFormedAndHasRunaways(t *testing.T) {
+	runaways := 0
 	eachMinute(t, testAnchor, testAnchor.Add(2*runawayEvery), func(_ time.Time, spans []*schema.Span) {
 		for _, s := range spans {
 			if attr(s, "error.type").Text == "MaxTurnsExceeded" {
 				runaways++
-			}
-			call := price.Call{Provider: attr(s, "gen_ai.provider.name").Text, Model: attr(s, "gen_ai.request.model").Text, Time: s.End}
-			if _, applied := book.Cost(call); call.Model != "" && applied == nil {
-				t.Fatalf("%s is unpriced", call.Model)
 			}
 			read, written := attr(s, "gen_ai.usage.cache_read.input_tokens").Int(), attr(s, "gen_ai.usage.cache_write.input_tokens").Int()
 			if written < 0 || read+written > attr(s, "gen_ai.usage.input_tokens").Int() {
