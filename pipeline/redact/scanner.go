@@ -121,6 +121,17 @@ func (sc *scanner) blank() uint64 {
 //
 //go:noinline
 func nextHit(masks *[256]uint64, s string, i int, state uint64) (int, uint64) {
+	_ = masks[0] // one nil check, and not one for each byte
+	for ; i >= 0 && i < len(s)-3; i += 4 {
+		a := state<<lanes | masks[s[i]]
+		b := a<<lanes | masks[s[i+1]]
+		c := b<<lanes | masks[s[i+2]]
+		d := c<<lanes | masks[s[i+3]]
+		if a&b&c&d < noHit {
+			break
+		}
+		state = d
+	}
 	for ; uint(i) < uint(len(s)); i++ {
 		if state = state<<lanes | masks[s[i]]; state < noHit {
 			break
