@@ -77,8 +77,12 @@ func (p *Process) startIngestion(ctx context.Context) (ingestion, error) {
 
 func (p *Process) connectProducer(ctx context.Context, fallback intake.Sink) (intake.Sink, error) {
 	if p.config.OTLP.HTTP == "" && p.config.OTLP.GRPC == "" {
-		// A consumer alone needs no right to write.
-		return fallback, nil
+		// A consumer alone needs no right to write, but an unreachable broker must still stop the start.
+		client, err := kafka.Dial(ctx, p.config.Kafka)
+		if err == nil {
+			client.Close()
+		}
+		return fallback, err
 	}
 	producer := kafka.NewProducer(p.config.Kafka, func() kafka.Scrubber {
 		// The pipeline has been made from the same rules, so they are valid.

@@ -109,7 +109,7 @@ type generator struct {
 }
 
 func (g *generator) begin(start int64) run {
-	if float64(g.totals.AllSpans-g.totals.Spans) < g.Ordinary*float64(g.totals.AllSpans) {
+	if float64(g.totals.AllSpans-g.totals.Spans) < g.Ordinary*float64(g.totals.AllSpans+1) {
 		return g.newRequest(start)
 	}
 	return g.newAgentRun(start)
