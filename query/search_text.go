@@ -52,7 +52,7 @@ func letterPatterns(text string) (patterns []string) {
 		}
 		letters := []rune(strings.NewReplacer("ß", "ss", "ẞ", "ss").Replace(word))
 		for len(letters) > 0 {
-			pattern := "(?:" + spellings(cases(letters[0])...) + ")"
+			pattern := "(?:" + spellings(everyCase(letters[0])...) + ")"
 			if len(letters) > 1 && strings.EqualFold(string(letters[:2]), "ss") {
 				pattern, letters = "(?:"+pattern+pattern+"|"+spellings('ß', 'ẞ')+")", letters[1:]
 			}
@@ -62,8 +62,8 @@ func letterPatterns(text string) (patterns []string) {
 	return patterns
 }
 
-// cases lists a letter in every case. Turkish pairs its four i's differently from other languages, so they are all one.
-func cases(letter rune) []rune {
+// everyCase lists a letter in every case. Turkish pairs its four i's differently from other languages, so they are all one.
+func everyCase(letter rune) []rune {
 	if strings.ContainsRune("iIıİ", letter) {
 		return []rune("iIıİ")
 	}
@@ -79,7 +79,10 @@ func cases(letter rune) []rune {
 func spellings(letters ...rune) string {
 	var all []string
 	for _, letter := range letters {
-		literal := fmt.Sprintf(`\x{%x}`, letter)
+		literal := string(letter)
+		if letter < utf8.RuneSelf {
+			literal = fmt.Sprintf(`\x%02x`, letter)
+		}
 		switch {
 		case letter < utf8.RuneSelf && (unicode.IsLetter(letter) || unicode.IsDigit(letter)):
 			all = append(all, string(letter))

@@ -3,6 +3,7 @@ package conversation
 
 import (
 	"cmp"
+	"slices"
 
 	"spanledger/schema"
 )
@@ -39,6 +40,7 @@ type Content struct {
 	Documents []Document `json:"documents,omitempty"`
 
 	Exception string `json:"exception,omitempty" doc:"The message of a recorded exception."`
+	Withheld  bool   `json:"withheld,omitempty" doc:"The answer was too large for this span's content. Ask for the span alone."`
 }
 
 // Message is one turn of a conversation. Its parts may be shared with other messages, and must not be changed.
@@ -72,9 +74,20 @@ type Document struct {
 }
 
 // IsEmpty reports whether nothing was recorded.
-func (c *Content) IsEmpty() bool {
-	return len(c.Input)+len(c.Output)+len(c.Documents)+c.Omitted == 0 &&
-		c.Arguments == "" && c.Result == "" && c.Query == "" && c.Exception == ""
+func (c *Content) IsEmpty() bool { return c.Omitted == 0 && c.Size() == 0 }
+
+// Size is about how many bytes of text the content holds.
+func (c *Content) Size() int {
+	size := len(c.Arguments) + len(c.Result) + len(c.Query) + len(c.Exception)
+	for _, message := range slices.Concat(c.Input, c.Output) {
+		for _, part := range message.Parts {
+			size += len(part.Type) + len(part.Text)
+		}
+	}
+	for _, document := range c.Documents {
+		size += len(document.ID) + len(document.Text)
+	}
+	return size
 }
 
 // Complete takes what is missing from another description of the same call, and reports whether both what went in and

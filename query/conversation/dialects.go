@@ -20,12 +20,12 @@ const (
 // flattened ends a key whose list is spread over many attributes, as in key.0.role and key.0.content.
 const flattened = ".N"
 
-// dialect lists the keys under which one family of instrumentations records each slot, the best first.
-type dialect [slotCount][]string
+// vocabulary lists the keys under which one family of instrumentations records each slot, the best first.
+type vocabulary [slotCount][]string
 
 // dialects is tried in order, for each slot on its own, since one span may mix several. A tool, a retrieval or a
 // memory with no keys of its own falls back on the input and the output.
-var dialects = []dialect{
+var dialects = []vocabulary{
 	{ // OpenTelemetry's conventions, with Logfire and OpenLIT
 		slotSystem:    {"gen_ai.system_instructions"},
 		slotInput:     {"gen_ai.input.messages"},
@@ -33,7 +33,7 @@ var dialects = []dialect{
 		slotCallID:    {"gen_ai.tool.call.id"},
 		slotArguments: {"gen_ai.tool.call.arguments", "tool_arguments", "gen_ai.tool.args"},
 		slotResult:    {"gen_ai.tool.call.result", "tool_response"},
-		slotQuery:     {"gen_ai.retrieval.query.text", "gen_ai.memory.query.text", "db.query.text"},
+		slotQuery:     {"gen_ai.retrieval.query.text", "gen_ai.memory.query.text"},
 		slotDocuments: {"gen_ai.retrieval.documents", "gen_ai.memory.records"},
 	},
 	{ // The older conventions, with OpenLLMetry and LiteLLM
@@ -80,11 +80,11 @@ var dialects = []dialect{
 		slotOutput: {"mlflow.spanOutputs"},
 	},
 	{ // Spans written by hand, and OWASP's suggestions
-		slotReasoning: {"agent.thought", "agent.reasoning", "agent.plan"},
+		slotReasoning: {"agent.thought", "agent.reasoning"},
 		slotArguments: {"gen_ai.tool.arguments", "gen_ai.tool.input", "tool.arguments", "tool.input"},
 		slotResult:    {"gen_ai.tool.result", "gen_ai.tool.output", "tool.result", "tool.output"},
 		slotQuery:     {"retrieval.query", "memory.query"},
-		slotDocuments: {"retrieval.documents", "memory.records"},
+		slotDocuments: {"retrieval.documents"},
 	},
 }
 

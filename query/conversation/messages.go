@@ -14,7 +14,7 @@ import (
 func (r *Reader) messages(value gjson.Result, role string, depth int) []Message {
 	value = opened(value)
 	switch {
-	case depth > maxDepth:
+	case depth > maxDepth, value.IsObject() && !strings.HasSuffix(value.Raw, "}"): // too deep, or cut short
 		return loose(role, Part{Type: PartText, Text: value.String()})
 	case value.IsArray():
 		var list []Message
@@ -81,11 +81,13 @@ func (r *Reader) object(value gjson.Result, role string, depth int) []Message {
 		return r.messages(o["content"], role, depth+1)
 	case o.has("content", "parts", "tool_calls", "toolCalls", "function_call"):
 		return readMessage(o, role)
-	case len(o) == 0 || o.has("finish_reason"):
+	case o.has("finish_reason"):
 		return nil
-	default:
-		return loose(role, Part{Type: PartText, Text: payload(value)})
 	}
+	if text := payload(value); text != "{}" {
+		return loose(role, Part{Type: PartText, Text: text})
+	}
+	return nil
 }
 
 func roleOf(o object) string {

@@ -50,7 +50,9 @@ func sortParallelTools(steps []Step) {
 	}
 }
 
-func (s *sketch) equals(other *sketch) bool { return s.place == other.place && s.fields == other.fields }
+func (s *sketch) equals(other *sketch) bool {
+	return s.place == other.place && s.fields == other.fields
+}
 
 // likeness is zero for steps that are no counterparts, and grows with what they share.
 func (s *sketch) likeness(other *sketch) int32 {

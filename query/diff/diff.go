@@ -95,7 +95,7 @@ type Alignment struct {
 	Divergence  *int       `json:"divergence" doc:"The index in steps at which the runs first act differently or, if they never do, are first worded differently. It is null for equal runs."`
 	Counts      StepCounts `json:"counts"`
 	Omitted     int        `json:"omitted,omitempty" doc:"How many pairs are left out of a very long answer: first equal ones, then the last."`
-	Approximate bool       `json:"approximate,omitempty" doc:"The runs are so long that they were aligned piece by piece."`
+	Approximate bool       `json:"approximate,omitempty" doc:"The runs are so long that they were aligned piece by piece, or without some of their texts."`
 }
 
 // Align compares run b with run a. Steps are given in the order of the trace's tree.
@@ -121,19 +121,16 @@ func (al *Alignment) keep(pairs []Pair) {
 	}
 	al.Pairs = []Pair{}
 	for i, pair := range pairs {
-		dull := !pair.diverges() && (i < divergence-2 || i > max(divergence, 0)+2)
-		if len(al.Pairs) == MaxPairs || len(pairs) > MaxPairs && dull && pair.Loop == nil {
+		distance := i - max(divergence, 0)
+		telling := distance >= -2 && (distance <= 2 || pair.diverges())
+		if len(al.Pairs) == MaxPairs || len(pairs) > MaxPairs && !telling {
 			al.Omitted++
 			continue
 		}
 		if i == divergence {
 			al.Divergence = new(len(al.Pairs))
 		}
-		if len(al.Pairs) < MaxPairs/2 || i >= divergence {
-			al.Pairs = append(al.Pairs, pair.finished())
-		} else {
-			al.Omitted++
-		}
+		al.Pairs = append(al.Pairs, pair.finished())
 	}
 }
 
