@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"regexp"
 	"strings"
@@ -13,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/gin-gonic/gin"
 
+	"spanledger/internal/database"
 	"spanledger/internal/suggest"
 	"spanledger/query"
 )
@@ -57,7 +56,7 @@ func (r *Router) explain(ctx context.Context, operation string, err error) error
 		return problem(statusClientClosed, "the client closed the connection")
 	}
 	r.failureLog.Do(func() { r.logger.Error("request failed", "operation", operation, "error", err) })
-	if _, unreachable := errors.AsType[net.Error](err); unreachable || errors.Is(err, io.EOF) {
+	if database.Unavailable(err) {
 		return problem(http.StatusServiceUnavailable, "ClickHouse cannot be reached: try again shortly")
 	}
 	return internalProblem()

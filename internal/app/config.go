@@ -83,7 +83,7 @@ func LoadConfig(path string) (Config, error) {
 // Validate reports every section's mistakes.
 func (c Config) Validate() error {
 	_, logErr := c.Log.logger()
-	return errors.Join(c.Kafka.Validate(), c.OTLP.Validate(), c.Pipeline.Validate(), c.Dialects.Validate(),
+	return errors.Join(c.ClickHouse.Validate(), c.Kafka.Validate(), c.OTLP.Validate(), c.Pipeline.Validate(), c.Dialects.Validate(),
 		c.Redaction.Validate(), c.API.Validate(), c.Query.Validate(), c.Rollups.Validate(), c.Alerts.Check(c.Path), logErr)
 }
 

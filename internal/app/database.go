@@ -34,10 +34,12 @@ func (p *Process) Connect(ctx context.Context, embedded Embedded) error {
 	if err != nil {
 		return err
 	}
-	if err := migrations.Apply(ctx, dsn, query.Views()...); err != nil {
+	target := p.config.ClickHouse
+	target.DSN = dsn
+	if err := migrations.Migrate(ctx, target, query.Views()...); err != nil {
 		return err
 	}
-	if p.conn, err = database.Open(ctx, dsn); err != nil {
+	if p.conn, err = database.Connect(ctx, target); err != nil {
 		return err
 	}
 	p.onStop(p.conn.Close)

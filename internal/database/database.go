@@ -5,9 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
@@ -23,7 +27,19 @@ const (
 
 // Config names a team's own ClickHouse.
 type Config struct {
-	DSN string `yaml:"dsn" help:"ClickHouse 25.8 or later, as clickhouse://user:password@host:9000/database. Add ?secure=true for TLS. Without it, spanledger up starts the embedded engine."`
+	DSN     string `yaml:"dsn" help:"ClickHouse 25.8 or later, as clickhouse://user:password@host:9000/database. Add ?secure=true for TLS. Without it, spanledger up starts the embedded engine."`
+	Cluster string `yaml:"cluster" help:"Name of the cluster in ClickHouse's remote_servers. Tables are then replicated within each shard, and sharded by trace id."`
+}
+
+// Validate refuses a cluster that cannot be found, or whose name could not stand in a statement.
+func (c Config) Validate() error {
+	switch {
+	case c.Cluster != "" && c.DSN == "":
+		return errors.New("clickhouse.cluster needs clickhouse.dsn: the embedded engine is one node")
+	case strings.ContainsAny(c.Cluster, `'\/{}`):
+		return fmt.Errorf("clickhouse.cluster is %q, and must be a plain name from system.clusters, not a macro", c.Cluster)
+	}
+	return nil
 }
 
 // Options reads a DSN, and adds the settings that exactness depends on. Its errors never quote the DSN.
@@ -47,26 +63,46 @@ func Options(dsn string) (*clickhouse.Options, error) {
 	return options, nil
 }
 
-// Open connects to the DSN's database, and creates it if it is missing.
+// Open connects to the DSN's database on a single node, and creates it if it is missing.
 func Open(ctx context.Context, dsn string) (driver.Conn, error) {
 	options, err := Options(dsn)
 	if err != nil {
 		return nil, err
 	}
-	var conn driver.Conn
+	return OpenNode(ctx, options)
+}
+
+// OpenNode is Open for options that have been read.
+func OpenNode(ctx context.Context, options *clickhouse.Options) (conn driver.Conn, err error) {
 	if err = createIfMissing(ctx, *options); err == nil {
 		conn, err = connect(ctx, options)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use ClickHouse at %s: %w", strings.Join(options.Addr, ", "), err)
+		return nil, cannotUse(options, err)
 	}
 	return conn, nil
+}
+
+func cannotUse(options *clickhouse.Options, err error) error {
+	return fmt.Errorf("cannot use ClickHouse at %s: %w", strings.Join(options.Addr, ", "), err)
 }
 
 // HasCode reports whether err is the ClickHouse exception with that code.
 func HasCode(err error, code int32) bool {
 	exception, ok := errors.AsType[*clickhouse.Exception](err)
 	return ok && exception.Code == code
+}
+
+// Unavailable reports whether err means that a server or a shard cannot be reached for now.
+func Unavailable(err error) bool {
+	if exception, ok := errors.AsType[*clickhouse.Exception](err); ok {
+		return slices.Contains([]proto.Error{
+			proto.ErrAllConnectionTriesFailed, proto.ErrNetworkError, proto.ErrSocketTimeout, proto.ErrAttemptToReadAfterEOF,
+			proto.ErrTableIsReadOnly, proto.ErrKeeperException, codeReplicaBehind,
+		}, proto.Error(exception.Code))
+	}
+	_, unreachable := errors.AsType[net.Error](err)
+	return unreachable || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 func connect(ctx context.Context, options *clickhouse.Options) (driver.Conn, error) {

@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -14,11 +15,14 @@ const (
 	lockRetryInterval = 50 * time.Millisecond
 )
 
-// WithLock runs work while no other process that talks to the same server holds the lock of that name.
+// WithLock runs work while no other process that talks to the same server or cluster holds the lock of that name.
 //
 // The lock is a slow, endless query under a fixed id, of which ClickHouse runs only one at a time. It ends with
 // its connection, so a holder that crashes leaves nothing to clean up and nothing to time out.
 func WithLock(ctx context.Context, conn driver.Conn, name string, work func() error) error {
+	if cluster, ok := conn.(*clusterConn); ok {
+		return cluster.withLock(ctx, name, work)
+	}
 	var database string
 	if err := conn.QueryRow(ctx, "SELECT currentDatabase()").Scan(&database); err != nil {
 		return fmt.Errorf("take the %s lock: %w", name, err)
@@ -58,4 +62,25 @@ func tryLock(ctx context.Context, conn driver.Conn, id string) (release func(), 
 		_ = rows.Close()
 	}()
 	return func() { cancel(); <-drained }, nil
+}
+
+// withLock takes the lock on a majority of the first shard's replicas. Every process takes them in the same order.
+func (c *clusterConn) withLock(ctx context.Context, name string, work func() error) error {
+	replicas := c.Shards[0]
+	var reached int
+	var failure error
+	for _, node := range slices.Backward(replicas) {
+		conn, err := connect(ctx, node)
+		if err != nil {
+			failure = cannotUse(node, err)
+			continue
+		}
+		defer conn.Close()
+		inner := work
+		reached, work = reached+1, func() error { return WithLock(ctx, conn, name, inner) }
+	}
+	if reached <= len(replicas)/2 {
+		return fmt.Errorf("take the %s lock on most replicas: %w", name, failure)
+	}
+	return work()
 }

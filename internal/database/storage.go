@@ -2,52 +2,69 @@ package database
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
-// LocalSuffix ends the name of the table that holds a node's share of a sharded table.
-const LocalSuffix = "_local"
-
-// Storage is where a table's rows lie: in the table itself, or in a local table on each node of a cluster.
+// Storage is where a table's rows lie: in the table itself, or in a local table on each shard.
 type Storage struct {
-	conn           driver.Conn
-	table, cluster string
+	conn   driver.Conn
+	layout Layout
+	table  string
 }
-
-var distributedOver = regexp.MustCompile(`^Distributed\('([^']+)'`)
 
 // StorageOf finds the storage of a table of the connection's database.
 func StorageOf(ctx context.Context, conn driver.Conn, table string) (Storage, error) {
-	var engine string
-	const query = "SELECT engine_full FROM system.tables WHERE database = currentDatabase() AND name = ?"
-	if err := conn.QueryRow(ctx, query, table).Scan(&engine); err != nil {
+	s := Storage{conn: conn}
+	if cluster, ok := conn.(*clusterConn); ok {
+		s.layout = cluster.Layout
+	}
+	const query = "SELECT name FROM system.tables WHERE database = currentDatabase() AND name = ?"
+	if err := conn.QueryRow(ctx, query, s.layout.Local(table)).Scan(&s.table); err != nil {
 		return Storage{}, fmt.Errorf("find the table %s: %w", table, err)
 	}
-	if match := distributedOver.FindStringSubmatch(engine); match != nil {
-		return Storage{conn: conn, table: table + LocalSuffix, cluster: match[1]}, nil
-	}
-	return Storage{conn: conn, table: table}, nil
+	return s, nil
 }
 
-// Exec runs an ALTER, DELETE or OPTIMIZE on every node, with $table standing for the table. The statement must
-// read no other table, and use no external table: on a cluster it runs later, and on other nodes.
+// Exec runs an ALTER, DELETE or OPTIMIZE on every shard, with $table standing for the table. Replication takes it to
+// the other replicas. The statement must read no other table, and use no external table.
 func (s Storage) Exec(ctx context.Context, statement string, args ...any) error {
-	target := s.table
-	if s.cluster != "" {
-		target += " ON CLUSTER '" + s.cluster + "'"
+	statement = strings.Replace(statement, "$table", s.table, 1)
+	if !s.layout.Sharded() {
+		return s.conn.Exec(ctx, statement, args...)
 	}
-	return s.conn.Exec(ctx, strings.Replace(statement, "$table", target, 1), args...)
+	for _, replicas := range s.layout.Shards {
+		conn, err := connectToAny(ctx, replicas)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(conn.Exec(ctx, statement, args...), conn.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func connectToAny(ctx context.Context, replicas []*clickhouse.Options) (conn driver.Conn, err error) {
+	for _, node := range replicas {
+		if conn, err = connect(ctx, node); err == nil {
+			break
+		}
+		err = cannotUse(node, err)
+	}
+	return conn, err
 }
 
 // System is a subquery with the table's rows of a system table such as parts or mutations, from each shard.
 func (s Storage) System(name string) string {
 	from := "system." + name
-	if s.cluster != "" {
-		from = "cluster('" + s.cluster + "', " + from + ")"
+	if s.layout.Sharded() {
+		from = "cluster('" + s.layout.Cluster + "', " + from + ")"
 	}
-	return "(SELECT * FROM " + from + " WHERE database = currentDatabase() AND table = '" + s.table + "')"
+	// As a scalar subquery, the name is that of the node that was asked.
+	return "(SELECT * FROM " + from + " WHERE database = (SELECT currentDatabase()) AND table = '" + s.table + "')"
 }
