@@ -8,43 +8,32 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"spanledger/internal/apiclient"
+	"spanledger/internal/cases"
 )
 
-// corpus is the accounting cases: their OTLP/JSON requests, and each trace's right values.
+// corpus is accounting cases put together: their OTLP/JSON requests, and each trace's right values.
 type corpus struct {
 	spans, logs [][]byte
-	traces      map[string]map[string]any
+	traces      map[string]cases.Values
 }
 
-func loadCases(t *testing.T, pattern string) corpus {
+func loadCases(t *testing.T, prefix string) corpus {
 	t.Helper()
-	dirs, err := filepath.Glob(filepath.Join(rig.root, "testdata", "cases", pattern))
-	must(t, err)
-	c := corpus{traces: map[string]map[string]any{}}
-	for _, dir := range dirs {
-		var expect struct{ Traces map[string]map[string]any }
-		data, err := os.ReadFile(filepath.Join(dir, "expect.json"))
-		must(t, err)
-		must(t, json.Unmarshal(data, &expect))
-		maps.Copy(c.traces, expect.Traces)
-		for name, into := range map[string]*[][]byte{"spans.jsonl": &c.spans, "logs.jsonl": &c.logs} {
-			data, _ := os.ReadFile(filepath.Join(dir, name))
-			for line := range bytes.Lines(data) {
-				*into = append(*into, line)
-			}
+	c := corpus{traces: map[string]cases.Values{}}
+	for _, one := range cases.All(t) {
+		if strings.HasPrefix(one.Name, prefix) {
+			c.spans, c.logs = append(c.spans, one.Spans...), append(c.logs, one.Logs...)
+			maps.Copy(c.traces, one.Traces)
 		}
 	}
 	if len(c.traces) == 0 {
-		t.Fatalf("no case matches %s", pattern)
+		t.Fatalf("no case starts with %s", prefix)
 	}
 	return c
 }
@@ -65,56 +54,45 @@ func (c corpus) check(t *testing.T, api string) {
 	t.Helper()
 	summed := strings.Fields(`spans llm_calls tool_calls tool_errors input_tokens output_tokens cache_read_tokens
 		cache_write_tokens reasoning_tokens guardrail_checks guardrail_triggers unpriced_calls cost_usd`)
-	want := map[string]float64{"traces": float64(len(c.traces))}
+	sums := map[string]float64{"traces": float64(len(c.traces))}
 	for id, expected := range c.traces {
 		var summary map[string]any
-		get(t, api, "/traces/"+id, nil, &summary)
-		for field, value := range expected {
-			if !same(summary[field], value) {
-				t.Errorf("trace %s: %s is %v, not %v", id, field, summary[field], value)
-			}
+		must(t, json.Unmarshal(get(t, api, "/traces/"+id, nil), &summary))
+		for _, fault := range expected.Diff(summary) {
+			t.Errorf("trace %s: %s", id, fault)
 		}
 		for _, measure := range summed {
-			want[measure] += number(summary[measure])
+			value, _ := summary[measure].(float64)
+			sums[measure] += value
 		}
 	}
-	got := totals(t, api, append(summed, "traces")...)
-	for measure, value := range want {
-		if !same(got[measure], value) {
-			t.Errorf("the total of %s is %v, not %v", measure, got[measure], value)
-		}
+	want := cases.Values{}
+	for measure, sum := range sums {
+		want[measure] = sum
+	}
+	for _, fault := range want.Diff(totals(t, api, append(summed, "traces")...)) {
+		t.Errorf("in total: %s", fault)
 	}
 }
 
-// totals are over all time: the cases have fixed times.
+// totals run from before the earliest case until now.
 func totals(t *testing.T, api string, measures ...string) map[string]any {
 	t.Helper()
 	var answer struct{ Total map[string]any }
-	get(t, api, "/metrics", url.Values{"metric": {strings.Join(measures, ",")}, "from": {"2026-11-01T00:00:00Z"}, "to": {"2030-01-01T00:00:00Z"}}, &answer)
+	params := url.Values{"metric": {strings.Join(measures, ",")}, "from": {"2026-11-01T00:00:00Z"}}
+	must(t, json.Unmarshal(get(t, api, "/metrics", params), &answer))
 	return answer.Total
 }
 
-func same(got, want any) bool {
-	if n, ok := want.(float64); ok {
-		return math.Abs(number(got)-n) <= 2e-8
-	}
-	return got == want
-}
-
-// number is NaN, which equals nothing, for anything but a number.
-func number(value any) float64 {
-	text, _ := value.(json.Number)
-	if n, err := text.Float64(); err == nil {
-		return n
-	}
-	return math.NaN()
-}
-
-func get(t *testing.T, api, route string, params url.Values, into any) {
+func get(t *testing.T, api, route string, params url.Values) []byte {
 	t.Helper()
 	client, err := apiclient.New(apiclient.Flags{API: api})
 	must(t, err)
-	must(t, client.Get(t.Context(), route, params, into))
+	var answer json.RawMessage
+	if err := client.Get(t.Context(), route, params, &answer); err != nil {
+		t.Fatalf("%s: %v", route, err)
+	}
+	return answer
 }
 
 func post(url string, request []byte) error {

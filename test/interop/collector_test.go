@@ -20,7 +20,7 @@ import (
 )
 
 func TestCollectorToKafkaToMetrics(t *testing.T) {
-	cases := loadCases(t, "*/*")
+	cases := loadCases(t, "")
 	for _, encoding := range []string{"otlp_proto", "otlp_json"} {
 		for _, keyed := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s,keyed=%t", encoding, keyed), func(t *testing.T) {
@@ -73,10 +73,9 @@ func (s *stack) sendAmongOrdinaryTraffic(collector string, cases corpus) {
 // checkLogsArrived looks at a case whose messages are only in its log records.
 func checkLogsArrived(t *testing.T, api string) {
 	t.Helper()
-	var trace bytes.Buffer
-	get(t, api, "/traces/5773aec676b50a3b8b5e3b551ebd05c6", nil, &trace)
-	if !strings.Contains(trace.String(), "gen_ai.user.message") {
-		t.Errorf("no log event in %.3000s", &trace)
+	trace := get(t, api, "/traces/5773aec676b50a3b8b5e3b551ebd05c6", nil)
+	if !bytes.Contains(trace, []byte("Check orders A-1042 and A-1043 and refund the first.")) {
+		t.Errorf("no message from the logs in %.3000s", trace)
 	}
 }
 
@@ -109,7 +108,7 @@ func TestTenMegabyteSpansPassEveryHop(t *testing.T) {
 	must(t, senders.Wait())
 	s.ingester()
 	s.awaitCommitted(s.name)
-	if got := totals(t, s.api(), "llm_calls")["llm_calls"]; number(got) != spans {
+	if got := totals(t, s.api(), "llm_calls")["llm_calls"]; got != float64(spans) {
 		t.Errorf("%v calls arrived", got)
 	}
 }

@@ -30,7 +30,7 @@ func TestACloneRunsOutsideTheCheckout(t *testing.T) {
 
 // checkInstalled runs all three binaries: two behind the Collector, and `up` alone, across a restart.
 func checkInstalled(t *testing.T, bin string) {
-	cases := loadCases(t, "captured/otel-openai-*")
+	cases := loadCases(t, "captured/otel-openai-")
 	s := newStack(t)
 	s.bin = bin
 	cases.send(t, s.collector("otlp_proto", false))

@@ -30,7 +30,7 @@ func trusting(caFile string) []string {
 
 // The ingester's own receiver is on, so it both produces and consumes through the secured listener.
 func TestSecuredKafka(t *testing.T) {
-	k, cases := rig.kafka.Secured, loadCases(t, "captured/otel-openai-*")
+	k, cases := rig.kafka.Secured, loadCases(t, "captured/otel-openai-")
 	identity := []string{"SPANLEDGER_KAFKA_TLS_CERT_FILE=" + k.CertFile, "SPANLEDGER_KAFKA_TLS_KEY_FILE=" + k.KeyFile}
 	for name, env := range map[string][]string{
 		"PLAIN":                  slices.Concat(brokers(k.SASL), sasl("PLAIN", k.Password)),
