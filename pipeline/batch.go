@@ -24,6 +24,9 @@ type batch struct {
 	outcome *outcome
 	// items counts spans, log records and rejections.
 	items int
+	// forgotten is the erasures that were known when the batch was opened, and erased counts the spans that they kept out.
+	forgotten *forgotten
+	erased    int
 	buffers
 }
 
@@ -63,6 +66,8 @@ type storedFragment struct {
 	hash  uint64
 	facts string
 }
+
+func (f storedFragment) anonymous() bool { return f.hash == store.ErasedFragment }
 
 func newBatch() *batch {
 	return &batch{outcome: &outcome{done: make(chan struct{})}, buffers: newBuffers()}
@@ -122,7 +127,7 @@ func (b *batch) finish(err error, config Config) {
 	} else {
 		b.reset()
 	}
-	b.outcome, b.items = &outcome{done: make(chan struct{})}, 0
+	b.outcome, b.items, b.erased = &outcome{done: make(chan struct{})}, 0, 0
 	b.opened.Store(nil)
 }
 

@@ -82,8 +82,11 @@ func (p *Pipeline) Submit(ctx context.Context, payload intake.Payload) (intake.R
 	case <-ctx.Done():
 		return intake.Receipt{}, ctx.Err()
 	}
+	if b.opened.Load() == nil {
+		p.openBatch(ctx, b)
+	}
 	receipt := p.reader.read(b, payload)
-	p.metrics.countReceived(payload.Signal, receipt)
+	p.metrics.countReceived(payload.Project, payload.Signal, receipt)
 	if b.items >= p.config.BatchSpans || b.textBytes() >= p.config.BatchBytes {
 		p.full <- b
 	} else {

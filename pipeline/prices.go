@@ -27,6 +27,10 @@ func (p *priceBook) refresh(ctx context.Context, db *store.Store) error {
 	case revision == p.revision:
 		return nil
 	}
+	return p.load(ctx, db, revision)
+}
+
+func (p *priceBook) load(ctx context.Context, db *store.Store, revision uint32) error {
 	published, err := db.Prices(ctx, revision)
 	if err != nil {
 		return err

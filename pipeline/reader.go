@@ -61,6 +61,10 @@ func (r *reader) read(b *batch, payload intake.Payload) intake.Receipt {
 // Span stores a span of an agent run, and parks any other until the batch shows whether it belongs to one.
 func (r *reader) Span(span *schema.Span) {
 	r.accept()
+	if r.isErased(span.TraceID) {
+		r.batch.erased++
+		return
+	}
 	t := r.trace(span.TraceID)
 	if t.agent || carriesFacts(span.Attrs) || !r.recorder.interpreter.IsOrdinary(span) {
 		r.markAgent(t)
@@ -73,7 +77,7 @@ func (r *reader) Span(span *schema.Span) {
 // Log stores a GenAI event. Other log records, and those of no trace, say nothing about a run.
 func (r *reader) Log(record *schema.LogRecord) {
 	r.accept()
-	if !record.TraceID.IsZero() && r.recorder.isEvent(record) {
+	if !record.TraceID.IsZero() && !r.isErased(record.TraceID) && r.recorder.isEvent(record) {
 		t := r.trace(record.TraceID)
 		r.markAgent(t)
 		r.recorder.log(&r.batch.buffers, t, record)
@@ -86,6 +90,9 @@ func (r *reader) Reject(rejection schema.Rejection) {
 	if r.receipt.Rejected++; r.receipt.Reason == "" {
 		r.receipt.Reason = rejection.Detail
 	}
+	if r.isErased(rejection.TraceID) {
+		rejection.TraceID, rejection.SpanID, rejection.Detail = schema.TraceID{}, schema.SpanID{}, "a span of an erased trace"
+	}
 	rejection.Position = r.payload.Position
 	r.batch.rejections.Append(r.payload.Project, rejection, r.recorder.now)
 }
@@ -93,6 +100,10 @@ func (r *reader) Reject(rejection schema.Rejection) {
 func (r *reader) accept() {
 	r.batch.items++
 	r.receipt.Accepted++
+}
+
+func (r *reader) isErased(id schema.TraceID) bool {
+	return r.batch.forgotten.has(traceKey{r.payload.Project, id})
 }
 
 func (r *reader) trace(id schema.TraceID) *trace {

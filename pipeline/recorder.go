@@ -16,7 +16,9 @@ import (
 type recorder struct {
 	*Scrubber
 	memory memory
-	now    time.Time
+	// swept is the latest act of retention that memory allows for.
+	swept int64
+	now   time.Time
 
 	// The span being recorded.
 	into  *buffers

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"spanledger/pipeline/price"
@@ -36,7 +37,7 @@ type Repricing struct {
 // that has more facts has the newer prices too, or is caught by the next pass.
 func Reprice(ctx context.Context, db *store.Store, request Repricing) ([]store.Restatement, error) {
 	r := &repricer{
-		Repricing: request, db: db, rows: store.NewTraceRows(), batch: newBuffers(), changes: restatement{},
+		Repricing: request, db: db, rows: store.NewTraceRows(), batch: newBuffers(), changes: restatement{}, forgetting: newForgetting(db),
 		run: store.RestatementRun{StartedAt: time.Now(), From: request.From, To: request.To},
 	}
 	if err := r.loadPrices(ctx); err != nil {
@@ -65,6 +66,8 @@ type repricer struct {
 	rows    *store.TraceRows
 	changes restatement
 	run     store.RestatementRun
+	// forgetting finds the traces that were erased between reading their facts and writing their summaries.
+	forgetting *forgetting
 
 	// The stored summaries whose facts are yet to be read, all of one project.
 	pending []store.PricedTrace
@@ -141,7 +144,14 @@ func (r *repricer) repricePending(ctx context.Context, project string) error {
 			r.rows.Append(project, &r.summary, r.revision)
 		}
 	}
-	return r.flush(ctx)
+	if err := r.flush(ctx); err != nil || r.DryRun {
+		return err
+	}
+	if err := r.forgetting.look(ctx); err != nil {
+		return err
+	}
+	named := slices.DeleteFunc(r.batch.traces, func(t trace) bool { return slices.ContainsFunc(t.stored, storedFragment.anonymous) })
+	return r.forgetting.purge(named, func(project string, ids []schema.TraceID) error { return Purge(ctx, r.db, project, ids) })
 }
 
 // flush writes the new summaries, and then the record of them, so that a run that is cut short still has one.

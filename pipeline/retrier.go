@@ -34,13 +34,20 @@ func newRetrier(logger *slog.Logger, metrics *metrics) *retrier {
 
 // do returns an error only once ctx has ended.
 func (r *retrier) do(ctx context.Context, step func(context.Context) error) error {
+	return r.persist(ctx, func(ctx context.Context) error {
+		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
+		return step(attempt)
+	})
+}
+
+// persist is do for a step that may take any time.
+func (r *retrier) persist(ctx context.Context, step func(context.Context) error) error {
 	failed := false
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.MaxInterval = firstRetry, slowestRetry
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-		defer cancel()
-		return struct{}{}, step(attempt)
+		return struct{}{}, step(ctx)
 	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
 		r.lastErr.Store(&err)
 		if !failed {

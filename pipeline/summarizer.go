@@ -35,15 +35,29 @@ func readFragments(ctx context.Context, db *store.Store, b *buffers, project str
 	})
 }
 
-// summarize leaves the trace's summary and its revision in s, unless it is no agent run.
-func (s *summarizer) summarize(b *buffers, t *trace, prices priceBook) (agentRun bool, err error) {
+// collect leaves the trace's facts in s.set. Those of an erased trace are its anonymous ones alone, whatever else has come.
+func (s *summarizer) collect(b *buffers, t *trace) (erased bool, err error) {
 	s.set.Reset()
-	b.gather(t, &s.set)
-	for _, fragment := range t.stored {
+	stored := t.stored
+	if i := slices.IndexFunc(stored, storedFragment.anonymous); i >= 0 {
+		erased, stored = true, stored[i:i+1]
+	} else {
+		b.gather(t, &s.set)
+	}
+	for _, fragment := range stored {
 		s.blob = append(s.blob[:0], fragment.facts...)
 		if err := s.codec.Decode(s.blob, &s.set); err != nil {
 			return false, fmt.Errorf("read a fragment of trace %s: %w", t.id, err)
 		}
+	}
+	return erased, nil
+}
+
+// summarize leaves the trace's summary and its revision in s, unless it is no agent run.
+func (s *summarizer) summarize(b *buffers, t *trace, prices priceBook) (agentRun bool, err error) {
+	erased, err := s.collect(b, t)
+	if err != nil {
+		return false, err
 	}
 	starts := s.revision.StartHours[:0]
 	for i := range s.set.Spans {
@@ -52,5 +66,8 @@ func (s *summarizer) summarize(b *buffers, t *trace, prices priceBook) (agentRun
 	slices.Sort(starts)
 	s.revision = store.Revision{Prices: prices.revision, StartHours: slices.Compact(starts)}
 	s.revision.Facts, agentRun = s.assembler.Trace(t.id, &s.set, prices.book, &s.summary)
+	if erased {
+		s.revision.Facts = store.ErasedFacts
+	}
 	return agentRun, nil
 }

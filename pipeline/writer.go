@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
+	"spanledger/pipeline/facts"
 	"spanledger/pipeline/otlp"
 	"spanledger/schema"
 	"spanledger/store"
@@ -24,6 +25,7 @@ type writer struct {
 	holdFor time.Duration
 	prices  priceBook
 	summarizer
+	forgetting *forgetting
 
 	decoder    otlp.Decoder
 	recorder   *recorder
@@ -43,7 +45,8 @@ func newWriter(options Options, metrics *metrics) (*writer, error) {
 	return &writer{
 		store: options.Store, retrier: newRetrier(options.Logger, metrics), metrics: metrics,
 		holdFor: options.Config.HoldOrdinary, recorder: recorder, promoted: newBuffers(),
-		held: store.NewHeldRows(), fragments: store.NewFragmentRows(), traces: store.NewTraceRows(),
+		forgetting: newForgetting(options.Store),
+		held:       store.NewHeldRows(), fragments: store.NewFragmentRows(), traces: store.NewTraceRows(),
 	}, err
 }
 
@@ -73,6 +76,9 @@ func (w *writer) write(ctx context.Context, b *batch) error {
 		}
 	}
 	if err := w.retrier.do(ctx, func(ctx context.Context) error { return w.store.WriteTraces(ctx, w.traces) }); err != nil {
+		return err
+	}
+	if err := w.purgeErased(ctx, b); err != nil {
 		return err
 	}
 	w.metrics.countWritten(b, w.heldSpans, time.Since(began))
@@ -106,14 +112,18 @@ func (w *writer) encodeFragments(b *buffers) {
 func (w *writer) encode(b *buffers, t *trace) (first, last store.Hour) {
 	w.set.Reset()
 	b.gather(t, &w.set)
-	earliest, latest := int64(math.MaxInt64), int64(0)
-	for i := range w.set.Spans {
-		earliest, latest = min(earliest, w.set.Spans[i].Start), max(latest, w.set.Spans[i].Start)
-	}
-	for i := range w.set.Events {
-		earliest, latest = min(earliest, w.set.Events[i].Time), max(latest, w.set.Events[i].Time)
-	}
 	w.encoded = w.codec.Append(w.encoded[:0], &w.set)
+	return hoursOf(&w.set)
+}
+
+func hoursOf(set *facts.Set) (first, last store.Hour) {
+	earliest, latest := int64(math.MaxInt64), int64(0)
+	for i := range set.Spans {
+		earliest, latest = min(earliest, set.Spans[i].Start), max(latest, set.Spans[i].Start)
+	}
+	for i := range set.Events {
+		earliest, latest = min(earliest, set.Events[i].Time), max(latest, set.Events[i].Time)
+	}
 	return store.HourOf(earliest), store.HourOf(latest)
 }
 
