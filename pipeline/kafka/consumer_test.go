@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -225,6 +226,28 @@ func TestABatchThatInflatesPastTheLimitIsRejected(t *testing.T) {
 	eventually(t, "all is committed", func() bool { return c.committed() == 2 })
 	if seen := m.sink.Seen(); len(seen.Spans) != 1 || len(seen.Rejections) != 1 || !strings.Contains(seen.Rejections[0].Detail, otlp.ErrTooLarge.Error()) {
 		t.Errorf("stored %+v", seen)
+	}
+}
+
+// garbler claims a codec, and writes something else.
+type garbler kgo.CompressionCodecType
+
+func (g garbler) Compress(*bytes.Buffer, []byte, ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
+	return []byte("damaged"), kgo.CompressionCodecType(g)
+}
+
+func TestADamagedBatchIsRejectedAndCostsNoNeighbour(t *testing.T) {
+	c := seededCluster(t)
+	codecs := []kgo.CompressionCodecType{kgo.CodecGzip, kgo.CodecSnappy, kgo.CodecLz4, kgo.CodecZstd}
+	for _, codec := range codecs {
+		c.send(partitions, 500)
+		c.produce([]*kgo.Record{{Topic: spansTopic, Value: make([]byte, 500)}}, kgo.WithCompressor(garbler(codec)))
+	}
+	c.send(partitions, 500)
+	m := c.join(&intaketest.Sink{})
+	eventually(t, "all is committed", func() bool { return c.committed() == int64(c.sent+len(codecs)) })
+	if seen := m.sink.Seen(); len(seen.Spans) != c.sent || len(seen.Rejections) != len(codecs) {
+		t.Errorf("%d spans, and the rejections %+v", len(seen.Spans), seen.Rejections)
 	}
 }
 

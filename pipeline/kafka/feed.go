@@ -45,7 +45,7 @@ func (s *session) poll(ctx context.Context) error {
 		cancel()
 		s.decompressor.renew()
 		chunks := s.assignment.claim(fetches)
-		skipTooLarge(s.client, chunks)
+		skipUnreadable(s.client, chunks)
 		s.client.AllowRebalance()
 
 		if err := s.feedAll(ctx, chunks); err != nil {
@@ -58,8 +58,8 @@ func (s *session) poll(ctx context.Context) error {
 	return nil
 }
 
-// skipTooLarge moves past a batch that would otherwise stall its partition for good.
-func skipTooLarge(client *kgo.Client, chunks []*chunk) {
+// skipUnreadable moves past a batch that would otherwise stall its partition for good.
+func skipUnreadable(client *kgo.Client, chunks []*chunk) {
 	for _, c := range chunks {
 		if batch, ok := errors.AsType[*kgo.ErrDecompressTooLarge](c.fetched.Err); ok {
 			client.SetOffsets(map[string]map[int32]kgo.EpochOffset{
@@ -113,7 +113,7 @@ func (s *session) feed(ctx context.Context, c *chunk) error {
 	}
 	if batch, ok := errors.AsType[*kgo.ErrDecompressTooLarge](c.fetched.Err); ok {
 		payload := s.payload(c.partition.id, batch.Offset)
-		payload.Undecodable = fmt.Errorf("a batch of %d records: %w", batch.NextOffset-batch.Offset, otlp.ErrTooLarge)
+		payload.Undecodable = fmt.Errorf("a batch of %d records cannot be decompressed: either it is damaged, or %w", batch.NextOffset-batch.Offset, otlp.ErrTooLarge)
 		return s.submit(ctx, c, payload, kgo.EpochOffset{Epoch: batch.Epoch, Offset: batch.NextOffset})
 	}
 	return s.feedRecords(ctx, c)

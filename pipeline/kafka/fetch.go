@@ -53,7 +53,11 @@ func (d *budgetedDecompressor) Decompress(src []byte, codec kgo.CompressionCodec
 	}
 	out, err := d.inner.Decompress(src, codec)
 	d.spent.Add(int64(len(out)))
-	return out, err
+	if err != nil {
+		// Only for this error does the client name the batch's offsets, so that it can be rejected and skipped.
+		return nil, errors.Join(err, kgo.ErrMaxDecompress)
+	}
+	return out, nil
 }
 
 // renew is called when a poll has taken everything that was waiting.
