@@ -76,6 +76,10 @@ func (h handlers) addReports(r *Router) {
 		OperationID: "instrumentation", Path: "/instrumentation", Summary: "What each service's spans lack, and what to set",
 	}, h.instrumentation)
 	Route(r, huma.Operation{OperationID: "rejections", Path: "/rejections", Summary: "Input that was not stored, and why"}, h.rejections)
+	Route(r, huma.Operation{OperationID: "ingestion", Path: "/ingestion", Summary: "Spans received, stored, held and rejected, and lag"},
+		func(ctx context.Context, project string, _ *struct{}) (query.IngestionReport, error) {
+			return h.reader.Ingestion(ctx, project)
+		})
 	Route(r, huma.Operation{OperationID: "unpriced", Path: "/unpriced", Summary: "Models with no price, by tokens"}, h.unpriced)
 	Route(r, huma.Operation{OperationID: "restatements", Path: "/restatements", Summary: "Corrections of past costs"}, h.restatements)
 }

@@ -13,3 +13,18 @@ CREATE TABLE IF NOT EXISTS progress (
 ORDER BY (project, source, topic, partition, if(partition < 0, instance, ''))
 TTL toDateTime(heartbeat) + INTERVAL 1 YEAR
 SETTINGS old_parts_lifetime = 30;
+
+-- What became of the spans that each run of an ingester read, repeats included.
+CREATE TABLE IF NOT EXISTS ingester_counts (
+    project  LowCardinality(String),
+    instance String,
+    started  DateTime64(3, 'UTC'),
+    updated  DateTime64(3, 'UTC'),
+    received Int64,
+    stored   Int64,
+    held     Int64,
+    rejected Int64
+) ENGINE = ReplacingMergeTree(updated)
+ORDER BY (project, instance, started)
+TTL toDateTime(updated) + INTERVAL 30 DAY
+SETTINGS old_parts_lifetime = 30;

@@ -55,6 +55,9 @@ func (p *Process) startIngestion(ctx context.Context) (ingestion, error) {
 		return ingestion{}, err
 	}
 	p.start(store.NewRollups(p.conn, p.config.Rollups, p.log, p.metrics).Run)
+	host, _ := os.Hostname()
+	instance := host + "/" + p.config.OTLP.HTTP + "/" + p.config.Ingester.Listen
+	p.start(progress.Counts{Instance: instance, Writer: p.store, Read: pipe.Counts}.Run)
 	var sink intake.Sink = pipe
 	source := progress.Direct(pipe.Watermark)
 	if p.config.Kafka.Enabled() {
@@ -70,8 +73,7 @@ func (p *Process) startIngestion(ctx context.Context) (ingestion, error) {
 		return ingestion{}, err
 	}
 	p.start(otlp.Run)
-	host, _ := os.Hostname()
-	p.start(progress.New(host+"/"+p.config.OTLP.HTTP+"/"+p.config.Ingester.Listen, p.store, p.log, p.metrics, source).Run)
+	p.start(progress.New(instance, p.store, p.log, p.metrics, source).Run)
 	return ingestion{pipe, otlp}, nil
 }
 
