@@ -99,8 +99,8 @@ func (a *Assembler) checkExecution(call *schema.Call, from *source, latest offer
 	from.arguments = arguments.Hash
 	asked := a.takeAsked(call.Tool, from.claim)
 	if asked != nil {
-		from.arguments = cmp.Or(asked.Arguments.Hash, arguments.Hash)
-		if asked.finding != nothing {
+		from.arguments = cmp.Or(arguments.Hash, asked.Arguments.Hash)
+		if asked.finding != nothing && len(a.out.Findings[asked.finding].Spans) < maxFindingSpans {
 			finding := &a.out.Findings[asked.finding]
 			finding.Spans = append(finding.Spans, call.SpanID)
 		}

@@ -91,7 +91,8 @@ func (a *Assembler) traceContext() {
 	for _, key := range a.keys {
 		take(stated(&a.nodes[key.index].Details), a.nodes[key.index].EvalRunID)
 	}
-	if top := a.outermost(func(n *node) bool { return n.Kind != schema.KindOther }); top != nil {
+	top := a.outermost(func(n *node) bool { return n.Kind != schema.KindOther })
+	if top != nil {
 		o := top.origin()
 		out.Name, out.Service, out.Environment, out.Version = top.Name, o.Service, o.Environment, o.Version
 	}
@@ -100,6 +101,10 @@ func (a *Assembler) traceContext() {
 			take(o.Context, o.EvalRunID)
 			out.Environment = cmp.Or(out.Environment, o.Environment)
 		}
+	}
+	// A chain or a graph has only its span's name to be told apart by.
+	if top != nil && top.Kind == schema.KindWorkflow && out.Agent == "" && out.Workflow == "" {
+		out.Workflow = top.Name
 	}
 }
 

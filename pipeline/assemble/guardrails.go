@@ -89,7 +89,7 @@ func (a *Assembler) traceTripwire(at int32) {
 		isCulprit = n.Flags.Has(facts.Failed)
 	case n.Kind == schema.KindGuardrail && len(n.Checks) > 0:
 		isCulprit = n.Checks[0].Name == name && n.Checks[0].Verdict != facts.Passed
-	case n.Kind == schema.KindWorkflow:
+	case n.Kind == schema.KindWorkflow && len(n.Checks) == 0:
 		before, ok := strings.CutSuffix(n.Name, name)
 		isCulprit = ok && (before == "" || strings.HasSuffix(before, " "))
 	}

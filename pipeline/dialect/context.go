@@ -125,8 +125,9 @@ func (r *reading) subject() string {
 func (in *Interpreter) businessAttrs(r *reading) []schema.Label {
 	switch {
 	case r.flags.Has(facts.Request) || r.kind == schema.KindAgent:
-		r.dropAttr("model")
-		r.dropAttr("model_name")
+		r.dropAttrs("model", "model_name", "status", "success")
+	case r.kind == schema.KindTool:
+		r.dropAttrs("status", "success")
 	case r.kind == schema.KindGuardrail:
 		// A check's own findings, such as its score, would otherwise become the whole run's.
 		r.attrs = slices.DeleteFunc(r.attrs, func(a businessAttr) bool {

@@ -21,6 +21,8 @@ const maxUsageDepth = 4
 type counts struct {
 	schema.Usage
 	total int64
+	// otherInput and otherOutput sum the buckets that no field stands for, such as input_image.
+	otherInput, otherOutput int64
 	// uncached is the input that was neither read from the cache nor written to it, where that is stated.
 	uncached                                  int64
 	hasUncached, hasCacheRead, hasBucketInput bool
@@ -125,5 +127,17 @@ func (c *counts) set(parent, key string, number float64) {
 		}
 	case "cost":
 		c.dollars, c.hasDollars = number, true
+	default:
+		c.addBucket(key, n)
+	}
+}
+
+func (c *counts) addBucket(key string, n int64) {
+	switch {
+	case containsAny(key, "cache", "ephemeral"): // a breakdown of another bucket
+	case strings.HasPrefix(key, "input_"):
+		c.otherInput = min(c.otherInput+n, maxTokens)
+	case strings.HasPrefix(key, "output_"):
+		c.otherOutput = min(c.otherOutput+n, maxTokens)
 	}
 }

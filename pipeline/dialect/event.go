@@ -79,9 +79,9 @@ func (in *Interpreter) Log(l *schema.LogRecord, out *facts.Event) bool {
 		out.Scores = in.appendScore(nil, r, l.SpanID, l.Time)
 	case choiceEvent, detailsEvent:
 		r.offer(response, l.Body.Text)
-		r.span = &schema.Span{}
+		r.span = &in.noSpan
 		in.classify(r)
-		r.flags |= facts.Request
+		r.flags, out.Flags = facts.Request, facts.Request
 		in.answer.reset()
 		in.readRequest(r, from, &out.Details)
 	case "gen_ai.system.message":

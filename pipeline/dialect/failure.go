@@ -40,7 +40,7 @@ func (in *Interpreter) findFault(r *reading) (f fault, found bool) {
 	case schema.KindGuardrail:
 		found = found || guardCrashed(r)
 	case schema.KindTool, schema.KindAgent, schema.KindLLM:
-		found = found || isFailureStatus(r.text(status))
+		found = found || statesFailure(r)
 	}
 	for i := len(s.Events) - 1; i >= 0; i-- {
 		if s.Events[i].Name != exceptionEvent {
@@ -61,8 +61,16 @@ func (in *Interpreter) findFault(r *reading) (f fault, found bool) {
 	return f, found
 }
 
-func isFailureStatus(status string) bool {
-	switch string(new(folded).of(status)) {
+// statesFailure reads the attributes in which applications record an outcome.
+func statesFailure(r *reading) bool {
+	if ok, known := r.truth(succeeded); known && !ok {
+		return true
+	}
+	// An error attribute is a boolean, or else the error's text.
+	if failed, known := r.truth(errored); failed || !known && r.text(errored) != "" {
+		return true
+	}
+	switch string(new(folded).of(r.text(status))) {
 	case "error", "errored", "failed", "failure", "fail", "timeout", "timedout", "exception":
 		return true
 	default:

@@ -55,6 +55,7 @@ const (
 	environment
 	version
 	status
+	succeeded
 	level
 	errorType
 	httpStatus
@@ -73,6 +74,7 @@ const (
 
 	// These hold content.
 
+	errored
 	errorMessage
 	metadata
 	instructions
@@ -94,11 +96,16 @@ const (
 )
 
 func (f field) isSignal() bool  { return f > none && f < provider }
-func (f field) isContent() bool { return f >= errorMessage }
+func (f field) isContent() bool { return f >= errored }
+
+func (f field) isCount() bool {
+	return f >= inputTokens && f <= totalTokens || f >= cacheReadTokens && f <= outputAudioTokens
+}
 
 // isLoose reports whether the attribute is a business attribute on spans that have no use for it.
 func (f field) isLoose() bool {
-	return f == looseModel || f == looseVerdict || f == loosePassed || f == looseTriggered || f == status
+	return f == looseModel || f == looseVerdict || f == loosePassed || f == looseTriggered || f == status ||
+		f == succeeded
 }
 
 // isListed reports whether a span has many of the field, under keys with an index in them.

@@ -19,6 +19,8 @@ type Interpreter struct {
 	vocabulary *vocabulary
 	// main is the span or record in hand, and side one of its events or its resource.
 	main, side reading
+	// noSpan stands in for the span of a log record.
+	noSpan schema.Span
 
 	origins  map[uint64]*origin
 	catalogs map[uint64]*catalog

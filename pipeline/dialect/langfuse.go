@@ -33,6 +33,10 @@ func langfuse() dialect {
 		namespaces: "langfuse.",
 		carriers:   "langfuse.trace.metadata. " + observation + "metadata.",
 		marks:      observation + "usage_details",
-		refine:     func(r *reading) { r.bucketCounts = true },
+		refine: func(r *reading) {
+			r.bucketCounts = true
+			// Its OpenAI wrapper puts the request's settings in the metadata.
+			r.dropAttrs("temperature", "top_p", "tool_choice", "parallel_tool_calls", "service_tier", "truncation")
+		},
 	}
 }

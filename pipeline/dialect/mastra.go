@@ -31,9 +31,7 @@ func mastra() dialect {
 }
 
 func refineMastra(r *reading) {
-	for _, own := range []string{"runId", "toolCallId", "toolName"} {
-		r.dropAttr(own)
-	}
+	r.dropAttrs("runId", "toolCallId", "toolName")
 	switch r.text(spanKind) {
 	case "model_generation":
 		r.mayRequest = true

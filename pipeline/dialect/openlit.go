@@ -13,6 +13,6 @@ func openLIT() dialect {
 		},
 		namespaces: "openlit. guard.",
 		scopes:     "@openlit/ openlit",
-		refine:     func(r *reading) { r.providerCounts = true },
+		refine:     func(r *reading) { r.providerCounts = wrapsProviderClient(r.scope) },
 	}
 }

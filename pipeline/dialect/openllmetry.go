@@ -48,8 +48,12 @@ func openLLMetry() dialect {
 func refineOpenLLMetry(r *reading) {
 	// In Python only the Bedrock instrumentation leaves the cache out of the input.
 	javaScript := strings.HasPrefix(r.scope, "@traceloop/")
-	r.providerCounts = javaScript || strings.HasSuffix(r.scope, ".bedrock")
-	r.cacheUnreported = javaScript
+	if javaScript && wrapsProviderClient(r.scope) || strings.HasSuffix(r.scope, ".bedrock") {
+		r.providerCounts = true
+	}
+	if javaScript {
+		r.cacheUnreported, r.losesArguments = true, true
+	}
 	if r.kind != schema.KindTool {
 		return
 	}
@@ -76,6 +80,9 @@ func decoratedArguments(call string) string {
 	switch positional := args.Array(); {
 	case !args.IsArray():
 		return call
+	case len(positional) == 0 && isEmptyJSON(named, 0):
+		// A closure has its arguments already.
+		return ""
 	case len(positional) == 0:
 		return named.Raw
 	case len(positional) == 1 && isEmptyJSON(named, 0) && strings.HasPrefix(positional[0].String(), "{"):

@@ -11,6 +11,7 @@ func openTelemetry() dialect {
 			sessionID:    "session.id gen_ai.conversation.id gen_ai.session.id",
 			errorType:    "error.type exception.type",
 			errorMessage: "error.message exception.message",
+			level:        "otel.status_code",
 			httpStatus:   "http.response.status_code http.status_code",
 			content:      "exception.stacktrace",
 		},

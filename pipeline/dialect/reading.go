@@ -41,6 +41,8 @@ type state struct {
 	// bucketCounts says that no token is in two counts.
 	bucketCounts    bool
 	cacheUnreported bool
+	// losesArguments says that {} in a request for a tool may stand for any arguments.
+	losesArguments bool
 	// tripwire names the guardrail that stopped this run.
 	tripwire string
 }
@@ -71,6 +73,10 @@ func (r *reading) take(rule rule, value *schema.Value) {
 	if rule.label != "" {
 		r.attrs = append(r.attrs, businessAttr{rule.label, *value})
 	}
+	if rule.field.isCount() && value.Type == schema.TypeInt && value.Int() <= 0 {
+		// A default of zero under one name must not hide the count under another.
+		rule.rank = offeredRank
+	}
 	switch f := rule.field; {
 	case f == none || isBlank(f, value):
 	case f.isListed():
@@ -100,6 +106,8 @@ func (r *reading) readMetadata() {
 	if len(document) > maxMetadataBytes || !strings.HasPrefix(document, "{") {
 		return
 	}
+	// What IsOrdinary cannot see must not make an AI span.
+	signal := r.signal
 	gjson.Parse(document).ForEach(func(key, member gjson.Result) bool {
 		if member.Type != gjson.JSON && member.Type != gjson.Null {
 			value := schema.String(member.Raw)
@@ -110,6 +118,7 @@ func (r *reading) readMetadata() {
 		}
 		return true
 	})
+	r.signal = signal
 }
 
 func (r *reading) has(f field) bool { return r.ranks[f] != 0 }
@@ -127,8 +136,9 @@ func (r *reading) replace(f field, text string) {
 	r.offer(f, text)
 }
 
-func (r *reading) dropAttr(key string) {
-	r.attrs = slices.DeleteFunc(r.attrs, func(a businessAttr) bool { return a.key == key })
+// dropAttrs takes away what looks like a business attribute and is an instrumentation's own.
+func (r *reading) dropAttrs(keys ...string) {
+	r.attrs = slices.DeleteFunc(r.attrs, func(a businessAttr) bool { return slices.Contains(keys, a.key) })
 }
 
 func (r *reading) isRequestKind() bool {

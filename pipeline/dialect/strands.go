@@ -19,7 +19,7 @@ func strands() dialect {
 			// reached through LiteLLM, whose input includes the cache.
 			r.replace(provider, "")
 			r.providerCounts = !strings.Contains(r.text(requestModel), "/")
-			r.dropAttr("name")
+			r.dropAttrs("name")
 		},
 	}
 }

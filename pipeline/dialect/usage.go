@@ -36,7 +36,7 @@ func (in *Interpreter) readUsage(r *reading, from *origin, out *facts.Details) {
 	out.Usage = c.settle(arithmetic{
 		cacheOutside: from.cacheOutsideInput || r.providerCounts && separateCache,
 		buckets:      r.bucketCounts && c.hasBucketInput,
-		gapIsInput:   separateCache || r.kind == schema.KindEmbedding,
+		gapIsInput:   separateCache && c.Output > 0 || r.kind == schema.KindEmbedding,
 	})
 	if c.hasCacheRead {
 		out.Flags |= facts.CacheReported
@@ -58,15 +58,21 @@ func countsCacheApart(provider, model string) bool {
 	}
 }
 
+// wrapsProviderClient reports whether a scope's counts come straight from a provider, and not from a framework
+// that has added the cache to the input already.
+func wrapsProviderClient(scope string) bool {
+	return !containsAny(scope, "langchain", "langgraph", "litellm", "pydantic", "openai_agents", "openai-agents")
+}
+
 // complete fills in the counts that are missing.
 func (c *counts) complete(from counts) {
 	theirs := [...]int64{
 		from.Input, from.Output, from.total, from.CacheRead, from.CacheWrite, from.CacheWrite1h, from.Reasoning,
-		from.InputAudio, from.OutputAudio,
+		from.InputAudio, from.OutputAudio, from.otherInput, from.otherOutput,
 	}
 	for i, count := range [...]*int64{
 		&c.Input, &c.Output, &c.total, &c.CacheRead, &c.CacheWrite, &c.CacheWrite1h, &c.Reasoning,
-		&c.InputAudio, &c.OutputAudio,
+		&c.InputAudio, &c.OutputAudio, &c.otherInput, &c.otherOutput,
 	} {
 		*count = cmp.Or(*count, theirs[i])
 	}
@@ -79,7 +85,8 @@ func (c *counts) complete(from counts) {
 
 // confirm adds what the provider's own usage object says, whose form shows what its input includes.
 func (c *counts) confirm(raw counts) {
-	if raw.anthropicInput && raw.anthropicCache && !c.hasUncached {
+	// A total that adds up comes from a gateway that has kept Anthropic's names and changed their meaning.
+	if raw.anthropicInput && raw.anthropicCache && raw.total != raw.Input+raw.Output && !c.hasUncached {
 		c.uncached, c.hasUncached = raw.Input, true
 	}
 	c.complete(raw)
@@ -101,6 +108,9 @@ func (c counts) settle(known arithmetic) schema.Usage {
 	switch inBuckets := cache + c.InputAudio + c.Reasoning + c.OutputAudio; {
 	case known.buckets && (c.total == 0 || c.total >= c.Input+c.Output+inBuckets):
 		c.Input, c.Output, settled = c.Input+cache+c.InputAudio, c.Output+c.Reasoning+c.OutputAudio, true
+		if c.total == 0 || c.total >= c.Input+c.Output+c.otherInput+c.otherOutput {
+			c.Input, c.Output = c.Input+c.otherInput, c.Output+c.otherOutput
+		}
 	case c.hasUncached && (c.Input == 0 || c.Input >= c.uncached):
 		c.Input, settled = max(c.Input, c.uncached+cache), true
 	}
@@ -142,7 +152,7 @@ func (c *counts) explainTotal(known arithmetic, cacheIncluded bool) bool {
 	case gap == missing+c.Reasoning:
 		c.Input, c.Output = c.Input+missing, c.Output+c.Reasoning
 		return true
-	case known.gapIsInput && (c.Output > 0 || missing == 0), c.Reasoning > 0:
+	case known.gapIsInput, c.Reasoning > 0 && c.Output > 0:
 		// Cache counts that were not passed on, or the prompts of a provider's own tools.
 		if c.Reasoning > c.Output && gap > c.Reasoning {
 			c.Output, gap = c.Output+c.Reasoning, gap-c.Reasoning

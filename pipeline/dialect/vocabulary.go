@@ -150,7 +150,7 @@ func (v *vocabulary) derive(key string) rule {
 // behalf a run is, and never what a span is or used.
 func (r rule) carried() rule {
 	switch r.field {
-	case userID, sessionID, evalRunID, workflowName:
+	case userID, sessionID, evalRunID, workflowName, agentName:
 		return rule{field: r.field, rank: r.rank + 1}
 	default:
 		return rule{content: r.content, label: r.label}

@@ -4,6 +4,8 @@ package toolspec
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"math"
 	"strconv"
 
@@ -41,7 +43,7 @@ func (s *Shaper) Shape(document []byte) (shape []byte, hash uint32, ok bool) {
 	s.json.ResetBytes(document)
 	s.shape = s.shape[:0]
 	sum, err := s.value(0)
-	if err != nil || s.json.Next() != jx.Invalid {
+	if err != nil || !errors.Is(s.json.Skip(), io.EOF) {
 		return nil, 0, false
 	}
 	if len(s.shape) > maxShapeBytes {
