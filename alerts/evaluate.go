@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -16,13 +17,19 @@ import (
 	"spanledger/schema"
 )
 
-// queriesAtOnce leaves some of the reader's slots to people.
-const queriesAtOnce = 3
+const (
+	// queriesAtOnce leaves some of the reader's slots to people.
+	queriesAtOnce = 3
+	// restAfterLimit keeps a metric rule that runs into the query timeout from holding up every evaluation.
+	restAfterLimit = 2 * time.Minute
+)
 
 // memory is the stored state, as the leader holds it between evaluations.
 type memory struct {
 	checkpoint
 	books map[bookKey]*state.Book
+	// resting holds when each rule that ran into a limit is tried again. A reload tries it at once.
+	resting map[*rule.Rule]time.Time
 }
 
 // bookKey names a rule's alerts, or the alert about its failing.
@@ -59,7 +66,7 @@ func (m *Manager) load(ctx context.Context) (*memory, error) {
 	if err != nil {
 		return nil, err
 	}
-	mem := &memory{checkpoint: last, books: map[bookKey]*state.Book{}}
+	mem := &memory{checkpoint: last, books: map[bookKey]*state.Book{}, resting: map[*rule.Rule]time.Time{}}
 	for _, e := range entries {
 		key := bookKey{rule: e.Rule}
 		if e.Rule == rule.NameRuleFailing {
@@ -73,13 +80,10 @@ func (m *Manager) load(ctx context.Context) (*memory, error) {
 	return mem, nil
 }
 
-// Evaluate runs every rule once as of at, and stores the outcome, whichever replica leads. It is for benchmarks and
-// tests, which bring their own clock.
-func (m *Manager) Evaluate(ctx context.Context, at time.Time) error {
-	return m.evaluate(ctx, at.UTC(), func() bool { return true })
-}
-
-func (m *Manager) evaluate(ctx context.Context, at time.Time, stillLeads func() bool) (err error) {
+// Evaluate runs every rule once as of at, and stores the outcome, whichever replica leads. Run calls it on each
+// interval, and a benchmark or a test can with a clock of its own.
+func (m *Manager) Evaluate(ctx context.Context, at time.Time) (err error) {
+	at = at.UTC()
 	m.evaluating.Lock()
 	defer m.evaluating.Unlock()
 	defer func() {
@@ -103,8 +107,8 @@ func (m *Manager) evaluate(ctx context.Context, at time.Time, stillLeads func() 
 	}
 	e.measure(ctx)
 	items, deliveries := e.settle(ctx)
-	if !stillLeads() {
-		return errors.New("the lead was lost during the evaluation")
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	writing, cancel := context.WithTimeout(ctx, saveTimeout)
 	defer cancel()
@@ -136,6 +140,7 @@ type task struct {
 	book      *state.Book
 	clock     state.Clock
 	ingestion schema.Progress
+	overLimit bool
 }
 
 func (m *Manager) begin(ctx context.Context, at time.Time) (e *evaluation, err error) {
@@ -153,7 +158,7 @@ func (m *Manager) begin(ctx context.Context, at time.Time) (e *evaluation, err e
 			e.next.Data[r.Project] = dataTime(at, m.memory.Data[r.Project], ingestion[r.Project])
 		}
 		t := &task{
-			Rule: r, ruleProgress: ruleProgress{Cursor: m.memory.Rules[r.Name].Cursor}, book: m.memory.book(bookKey{rule: r.Name}),
+			Rule: r, book: m.memory.book(bookKey{rule: r.Name}),
 			clock: state.Clock{Now: at, Data: e.next.Data[r.Project]}, ingestion: ingestion[r.Project],
 		}
 		t.book.Retire(r.Subject(), t.clock)
@@ -181,11 +186,15 @@ func latest(a, b time.Time) time.Time {
 // measure steps every rule. Rules that can share a query do so.
 func (e *evaluation) measure(ctx context.Context) {
 	shared := map[string][]*task{}
+	maps.DeleteFunc(e.memory.resting, func(_ *rule.Rule, until time.Time) bool { return !e.wall.Now.Before(until) })
 	for _, t := range e.tasks {
-		switch t.Kind {
-		case rule.KindLag:
+		switch _, rests := e.memory.resting[t.Rule]; {
+		case rests:
+			t.Error = e.memory.Rules[t.Name].Error
+		case t.Kind == rule.KindLag:
 			e.stepLag(t)
-		case rule.KindTrace:
+		case t.Kind == rule.KindTrace:
+			t.Cursor = e.memory.Rules[t.Name].Cursor
 			key := fmt.Sprintf("%q %d", t.Project, t.Cursor.UnixMilli())
 			shared[key] = append(shared[key], t)
 		default:
@@ -200,34 +209,39 @@ func (e *evaluation) measure(ctx context.Context) {
 		group.Go(func() error { e.stepTogether(ctx, tasks); return nil })
 	}
 	_ = group.Wait() // Each task holds its own error.
+	for _, t := range e.tasks {
+		if t.overLimit && t.Kind != rule.KindTrace {
+			e.memory.resting[t.Rule] = e.wall.Now.Add(restAfterLimit)
+		}
+	}
 }
 
 // errCrowded says that a shared query was cut short, which may be the doing of only one of its rules.
 var errCrowded = errors.New("too many rows for one query")
 
-// stepTogether falls back to a query for each rule, so that one rule's fault is not another's.
+// stepTogether splits a query that fails, so that one rule's fault is not another's.
 func (e *evaluation) stepTogether(ctx context.Context, tasks []*task) {
 	step := e.stepMetrics
 	if tasks[0].Kind == rule.KindTrace {
 		step = e.stepTraces
 	}
-	switch err := step(ctx, tasks); {
-	case err == nil:
+	err := step(ctx, tasks)
+	limit, limited := errors.AsType[*query.LimitError](err)
+	switch {
+	case err == nil || ctx.Err() != nil:
+	case limited:
+		// Rules that share a query scan the same rows, so each would be too much alone as well.
+		for _, t := range tasks {
+			t.Error, t.overLimit = limit.Error(), true
+		}
 	case len(tasks) > 1:
 		e.stepTogether(ctx, tasks[:len(tasks)/2])
 		e.stepTogether(ctx, tasks[len(tasks)/2:])
 	default:
-		tasks[0].Error = publicError(err)
+		// The database's own message can name its address.
+		tasks[0].Error = "the query failed, and the API's log has the cause"
 		e.warn("alerts: a rule failed", "rule", tasks[0].Name, "error", err)
 	}
-}
-
-// publicError keeps the database's own messages, which can name its address, to the log.
-func publicError(err error) string {
-	if limit, ok := errors.AsType[*query.LimitError](err); ok {
-		return limit.Error()
-	}
-	return "the query failed, and the API's log has the cause"
 }
 
 func (e *evaluation) stepLag(t *task) {

@@ -259,6 +259,25 @@ func TestTooManyGroupsAreSaidSoAndTheWorstStillFire(t *testing.T) {
 	}
 }
 
+func TestARuleThatRunsIntoALimitRestsAndIsTriedAgain(t *testing.T) {
+	l := newLedger(t, "  rules: [{name: drift, metric: tool_calls, window: 1h, baseline: 7d}]")
+	limits := query.DefaultConfig()
+	limits.MaxRows = 2
+	l.options.Reader = query.New(l.conn, query.Options{Config: limits})
+	for id := 3; id < 6; id++ {
+		l.write(trace(id, l.now.Add(-time.Duration(id)*time.Hour), toolCalls("t", 0, 1)...))
+	}
+	failure := func() string { return must(l.Rules(t.Context(), schema.DefaultProject)).Rules[0].Error }
+	l.restart().step(tick)
+	l.exec("TRUNCATE TABLE traces")
+	if l.step(tick); !strings.Contains(failure(), "query.max_rows") {
+		t.Errorf("got the error %q", failure())
+	}
+	if l.step(2 * time.Minute); failure() != "" {
+		t.Errorf("got the error %q", failure())
+	}
+}
+
 func BenchmarkEvaluate100Rules(b *testing.B) {
 	var rules []string
 	for i := range 25 {

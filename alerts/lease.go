@@ -76,6 +76,17 @@ func (l *lease) holds(replica string) bool {
 	return s.err == nil && s.leads && s.replica == replica
 }
 
+// bound ends a context when the lead is lost, so that an evaluation neither outlives it nor hangs with the database.
+func (l *lease) bound(ctx context.Context, replica string) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	go every(ctx, l.ttl/100, func() {
+		if !l.holds(replica) {
+			cancel(errors.New("the lead was lost during the evaluation"))
+		}
+	})
+	return ctx, func() { cancel(nil) }
+}
+
 func (l *lease) resign(ctx context.Context) error {
 	return l.store.ResignAlerting(ctx, l.standing.Load().replica)
 }

@@ -147,7 +147,9 @@ func (m *Manager) tick(ctx context.Context, at time.Time) error {
 	if m.outbox.open(ctx, standing.replica) {
 		m.forget()
 	}
-	err := m.evaluate(ctx, at, func() bool { return m.lease.holds(standing.replica) })
+	leading, release := m.lease.bound(ctx, standing.replica)
+	defer release()
+	err := m.Evaluate(leading, at)
 	if err != nil && ctx.Err() == nil {
 		m.warn("alerts: evaluation failed", "error", err)
 	}

@@ -226,10 +226,10 @@ func (c *compiler) compileBaseline() {
 	if c.MinCount == nil {
 		c.MinSamples = 30
 	}
-	if c.Factor = cmp.Or(c.Factor, new(1.5)); *c.Factor < 1 {
-		c.Add("factor", "must be 1 or more: 2 catches a doubling and a halving")
+	if c.Factor = cmp.Or(c.Factor, new(1.5)); *c.Factor < 1 || *c.Factor > 1e6 {
+		c.Add("factor", "must be from 1 to a million: 2 catches a doubling and a halving")
 	}
-	if c.Sigmas = cmp.Or(c.Sigmas, new(4.0)); *c.Sigmas <= 0 {
-		c.Add("sigmas", "must be above zero")
+	if c.Sigmas = cmp.Or(c.Sigmas, new(4.0)); *c.Sigmas <= 0 || *c.Sigmas > 1000 {
+		c.Add("sigmas", "must be above 0 and at most 1000")
 	}
 }

@@ -46,6 +46,7 @@ func (b *Book) StepMetric(r *rule.Rule, clock Clock, end time.Time, readings []R
 		// Most groups are healthy, and cost no entry.
 		if e == nil && worthTracking(r, reading) {
 			e = b.entry(r, reading.Group...)
+			delete(unread, GroupKey(e.Group)) // Storing an entry mends invalid UTF-8, which changes its key.
 			e.Group = reading.Group
 		}
 		if e != nil {

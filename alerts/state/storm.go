@@ -17,17 +17,20 @@ const (
 
 // StormMemory is what a trace rule remembers of a storm: many runs that are announced as one alert.
 type StormMemory struct {
-	// CountMark and CostMark are the number of runs and their cost at the last announcement.
+	// The marks are the number of runs, their cost and the worst one's cost at the last announcement.
 	CountMark int64   `json:"count_mark"`
 	CostMark  float64 `json:"cost_mark"`
+	WorstMark float64 `json:"worst_mark"`
+	// Cost is that of all its runs, and Forgotten the part from those that are no longer remembered.
 	Cost      float64 `json:"cost"`
+	Forgotten float64 `json:"forgotten"`
 }
 
 // admit fires the runs that start in this evaluation, each alone or as part of a storm. A silenced run joins no
 // storm, since it would be announced through it.
 func (b *Book) admit(r *rule.Rule, started []*Entry, step TraceStep) {
 	loud := slices.DeleteFunc(slices.Clone(started), func(e *Entry) bool { return step.Silences.Mute(&e.Alert, step.Now) })
-	storm := b.entries[alertID(r, []string{stormKey})]
+	storm := b.storm(r)
 	if storm == nil && len(loud) > 0 && len(loud)+b.recentStarts(step) > r.StormSize {
 		storm = b.entry(r, stormKey)
 		storm.Storm, storm.From = &StormMemory{}, step.Now
@@ -56,20 +59,20 @@ func (b *Book) recentStarts(step TraceStep) (n int) {
 	return n
 }
 
-// stepStorm announces a storm when it starts and whenever its count or cost has doubled. It is over once all its
-// runs are, and no new one has come for a while.
+// stepStorm announces a storm when it starts and whenever its count, its cost or its worst run's cost has doubled. It
+// is over once all its runs are, and no new one has come for a while.
 func (b *Book) stepStorm(r *rule.Rule, clock Clock) {
-	storm := b.entries[alertID(r, []string{stormKey})]
+	storm := b.storm(r)
 	if storm == nil {
 		return
 	}
 	members := b.members(storm)
 	b.summarize(storm, members, clock)
-	memory := storm.Storm
+	memory, worst := storm.Storm, storm.Traces[0].CostUSD
 	switch {
 	case storm.State != Firing:
 		b.fire(storm, Breached, clock)
-	case storm.Count >= 2*memory.CountMark, memory.CostMark > 0 && memory.Cost >= 2*memory.CostMark:
+	case storm.Count >= 2*memory.CountMark, doubled(memory.Cost, memory.CostMark), doubled(worst, memory.WorstMark):
 		b.fire(storm, StormGrew, clock)
 	default:
 		live := slices.ContainsFunc(members, func(e *Entry) bool { return e.State == Firing })
@@ -79,12 +82,26 @@ func (b *Book) stepStorm(r *rule.Rule, clock Clock) {
 		}
 		return
 	}
-	memory.CountMark, memory.CostMark = storm.Count, memory.Cost
+	memory.CountMark, memory.CostMark, memory.WorstMark = storm.Count, memory.Cost, worst
 }
+
+func doubled(cost, mark float64) bool { return cost > 0 && cost >= 2*mark }
+
+func (e *Entry) isPartOf(storm *Entry) bool {
+	return storm != nil && e.Run != nil && e.Run.InStorm && !e.StartedAt.Before(storm.From)
+}
+
+func (b *Book) leaveStorm(r *rule.Rule, e *Entry) {
+	if storm := b.storm(r); e.isPartOf(storm) {
+		storm.Storm.Forgotten += e.Traces[0].CostUSD
+	}
+}
+
+func (b *Book) storm(r *rule.Rule) *Entry { return b.entries[alertID(r, []string{stormKey})] }
 
 func (b *Book) members(storm *Entry) (members []*Entry) {
 	for _, e := range b.entries {
-		if e.Run != nil && e.Run.InStorm && !e.StartedAt.Before(storm.From) {
+		if e.isPartOf(storm) {
 			members = append(members, e)
 		}
 	}
@@ -99,7 +116,7 @@ func (b *Book) summarize(storm *Entry, members []*Entry, clock Clock) {
 	}
 	worst := members[0]
 	storm.Metric, storm.Value, storm.Op, storm.Threshold = worst.Metric, worst.Value, worst.Op, worst.Threshold
-	storm.Traces, storm.Storm.Cost, storm.To = nil, 0, clock.Now
+	storm.Traces, storm.Storm.Cost, storm.To = nil, storm.Storm.Forgotten, clock.Now
 	for i, e := range members {
 		storm.Storm.Cost += e.Traces[0].CostUSD
 		if i < stormTraces {

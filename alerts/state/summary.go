@@ -19,6 +19,10 @@ func (e *Entry) Summarize() string {
 		reading += fmt.Sprintf(" (threshold %s %s)", e.Op, Number(e.Threshold))
 	}
 	switch {
+	case e.Storm != nil && e.Metric == truthMetric:
+		return fmt.Sprintf("%d runs matched, costing $%s", e.Count, Number(e.Storm.Cost))
+	case e.Run != nil && e.Metric == truthMetric:
+		return fmt.Sprintf("a run of %d steps matched, costing $%s", e.Traces[0].Steps, Number(e.Traces[0].CostUSD))
 	case e.Storm != nil:
 		return fmt.Sprintf("%d runs matched, costing $%s; in the costliest, %s", e.Count, Number(e.Storm.Cost), reading)
 	case e.Run != nil:

@@ -11,6 +11,9 @@ import (
 // MaxRuns is how many runs one rule remembers.
 const MaxRuns = 200_000
 
+// truthMetric is the metric of a filter with no numeric comparison, which has only its truth to show.
+const truthMetric = "matches"
+
 // Run is a trace as a rule sees it.
 type Run struct {
 	TraceRef
@@ -85,13 +88,12 @@ func (b *Book) StepTraces(r *rule.Rule, step TraceStep) (dropped int) {
 // observe copies the run's numbers into its entry.
 func (b *Book) observe(r *rule.Rule, e *Entry, run Run, step TraceStep) {
 	if run.Spans > e.Run.Spans {
-		e.Seen = later(run.UpdatedAt, step.Data)
+		e.Seen = slices.MaxFunc([]time.Time{run.UpdatedAt, step.Data}, time.Time.Compare)
 	}
 	e.Run.Spans, e.Run.LastEnd = run.Spans, run.LastEnd
 	e.Traces, e.Count = []TraceRef{run.TraceRef}, 1
 	if run.Matches {
-		// A filter with no numeric comparison has only its truth to show.
-		e.Metric, e.Value, e.Op, e.Threshold = "matches", new(1.0), ">=", 1
+		e.Metric, e.Value, e.Op, e.Threshold = truthMetric, new(1.0), ">=", 1
 	}
 	for i, limit := range slices.Backward(r.Limits) {
 		if run.Matches && limit.Holds(run.Values[i]) || !run.Matches && limit.Field == e.Metric {
@@ -116,9 +118,9 @@ func (b *Book) update(r *rule.Rule, e *Entry, run Run, step TraceStep) (restart 
 	if e.Run.Mark <= 0 {
 		e.Run.Mark = run.CostUSD
 	}
-	doubled := grew && run.Matches && run.CostUSD > 0 && run.CostUSD >= 2*e.Run.Mark
+	dearer := grew && run.Matches && doubled(run.CostUSD, e.Run.Mark)
 	switch {
-	case e.State != Firing && doubled:
+	case e.State != Firing && dearer:
 		e.Reason = CostDoubled
 		return true
 	case e.State != Firing && grew && run.Matches && run.Running:
@@ -126,7 +128,7 @@ func (b *Book) update(r *rule.Rule, e *Entry, run Run, step TraceStep) (restart 
 		return true
 	case e.State != Firing:
 		return false
-	case doubled:
+	case dearer:
 		e.Run.Mark = run.CostUSD
 		b.fire(e, CostDoubled, step.Clock)
 	}
@@ -159,6 +161,7 @@ func (b *Book) age(r *rule.Rule, e *Entry, step TraceStep) {
 		// An alert says one thing in an evaluation.
 	case e.State != Firing:
 		if e.Run.LastEnd.Before(step.Horizon) {
+			b.leaveStorm(r, e)
 			b.forget(e)
 		}
 	case e.Run.Over != "":
@@ -183,11 +186,4 @@ func (b *Book) FiringRuns() (traceIDs []string) {
 func worstFirst(a, b *Entry) int {
 	x, y := a.Traces[0], b.Traces[0]
 	return cmp.Or(cmp.Compare(y.CostUSD, x.CostUSD), cmp.Compare(y.Steps, x.Steps), cmp.Compare(x.TraceID, y.TraceID))
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

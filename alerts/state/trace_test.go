@@ -119,6 +119,15 @@ func TestAStormIsOneAlert(t *testing.T) {
 	b.after(tick).see(run(99, 21, 1)).want("firing breached ops")
 }
 
+func TestAStormDoesNotHideARunThatIsFarWorse(t *testing.T) {
+	b := runaway(t)
+	b.see(runs(1, 41, running)...).want("firing breached ops")
+	b.after(tick).see(run(3, 31, 79)).want()
+	if grown := b.after(tick).see(run(3, 32, 80)).want("firing storm_grew ops"); grown.Traces[0].TraceID != "3" {
+		t.Errorf("got the traces %+v", grown.Traces)
+	}
+}
+
 func TestATrickleBecomesAStorm(t *testing.T) {
 	b := runaway(t)
 	for id := range 5 {
