@@ -40,7 +40,7 @@ func plain(text string) gjson.Result { return gjson.Result{Type: gjson.String, S
 // the work on a long history, and a list that a sender cut short still has its first messages.
 func opened(value gjson.Result) gjson.Result {
 	text := strings.TrimSpace(value.Str)
-	if strings.HasPrefix(text, `[{"`) || text != "" && strings.Contains(`[{"`, text[:1]) && json.Valid([]byte(text)) {
+	if strings.HasPrefix(text, `[{"`) || text != "" && strings.ContainsAny(text[:1], `[{"`) && json.Valid([]byte(text)) {
 		return gjson.Parse(text)
 	}
 	return value
@@ -49,7 +49,7 @@ func opened(value gjson.Result) gjson.Result {
 // canonical is a value's text. Equal JSON gives equal text, however it was spaced, ordered and escaped.
 func canonical(value gjson.Result) string {
 	text := value.String()
-	if trimmed := strings.TrimSpace(text); trimmed == "" || !strings.Contains("[{", trimmed[:1]) || !json.Valid([]byte(text)) {
+	if trimmed := strings.TrimSpace(text); trimmed == "" || !strings.ContainsAny(trimmed[:1], "[{") || !json.Valid([]byte(text)) {
 		return text
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
