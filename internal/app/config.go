@@ -19,6 +19,7 @@ import (
 	"spanledger/pipeline/receiver"
 	"spanledger/pipeline/redact"
 	"spanledger/query"
+	"spanledger/retention"
 	"spanledger/store"
 )
 
@@ -37,6 +38,7 @@ type Config struct {
 	API        api.Config         `yaml:"api" help:"The REST API."`
 	Query      query.Config       `yaml:"query" help:"Limits on queries."`
 	Alerts     alerts.Config      `yaml:"alerts" help:"Alert rules and receivers."`
+	Retention  retention.Config   `yaml:"retention" help:"What is deleted, and when."`
 	Log        LogConfig          `yaml:"log" help:"The service's own log, on standard error."`
 
 	// Path is the file that the settings came from, if any.
@@ -60,7 +62,8 @@ func DefaultConfig() Config {
 		Kafka: kafka.DefaultConfig(), OTLP: receiver.DefaultConfig(), Ingester: IngesterConfig{Listen: "127.0.0.1:8081"},
 		Pipeline: pipeline.DefaultConfig(), Dialects: dialect.DefaultConfig(), Redaction: redact.DefaultConfig(),
 		Prices: price.DefaultConfig(), API: api.DefaultConfig(), Query: query.DefaultConfig(),
-		Rollups: store.DefaultRollupConfig(), Alerts: alerts.DefaultConfig(), Log: LogConfig{Level: "info", Format: "text"},
+		Retention: retention.DefaultConfig(),
+		Rollups:   store.DefaultRollupConfig(), Alerts: alerts.DefaultConfig(), Log: LogConfig{Level: "info", Format: "text"},
 	}
 }
 
@@ -84,7 +87,8 @@ func LoadConfig(path string) (Config, error) {
 func (c Config) Validate() error {
 	_, logErr := c.Log.logger()
 	return errors.Join(c.ClickHouse.Validate(), c.Kafka.Validate(), c.OTLP.Validate(), c.Pipeline.Validate(), c.Dialects.Validate(),
-		c.Redaction.Validate(), c.API.Validate(), c.Query.Validate(), c.Rollups.Validate(), c.Alerts.Check(c.Path), logErr)
+		c.Redaction.Validate(), c.API.Validate(), c.Query.Validate(), c.Rollups.Validate(), c.Retention.Validate(),
+		c.Alerts.Check(c.Path), logErr)
 }
 
 // DataDir is the directory of the embedded ClickHouse.

@@ -55,6 +55,9 @@ func (p *Process) startIngestion(ctx context.Context) (ingestion, error) {
 		return ingestion{}, err
 	}
 	p.start(store.NewRollups(p.conn, p.config.Rollups, p.log, p.metrics).Run)
+	if err := p.startRetention(); err != nil {
+		return ingestion{}, err
+	}
 	host, _ := os.Hostname()
 	instance := host + "/" + p.config.OTLP.HTTP + "/" + p.config.Ingester.Listen
 	p.start(progress.Counts{Instance: instance, Writer: p.store, Read: pipe.Counts}.Run)

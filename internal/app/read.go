@@ -28,10 +28,14 @@ func (p *Process) startReadPath(listener net.Listener, defaultProject string, de
 	if err != nil {
 		return err
 	}
+	keeper, err := p.NewKeeper(nil)
+	if err != nil {
+		return err
+	}
 	p.start(manager.Run)
 	options := p.apiOptions(p.config.API)
 	options.Reader, options.DefaultProject = reader, defaultProject
-	options.Routes = []api.Routes{api.AlertRoutes(manager)}
+	options.Routes = []api.Routes{api.AlertRoutes(manager), api.RetentionRoutes(keeper)}
 	p.serve(listener, api.New(options))
 	return nil
 }

@@ -18,11 +18,14 @@ import (
 
 // Spanledger is the command line of bin/spanledger.
 type Spanledger struct {
-	Up      UpCmd      `cmd:"" help:"Run the ingester and the API in one process, on an embedded ClickHouse."`
-	Import  ImportCmd  `cmd:"" help:"Load OTLP files."`
-	Doctor  DoctorCmd  `cmd:"" help:"Check your own Kafka and ClickHouse, without changing either."`
-	Grafana GrafanaCmd `cmd:"" help:"Print Grafana's data source for the embedded ClickHouse."`
-	Reprice RepriceCmd `cmd:"" help:"Apply the current prices to past traces."`
+	Up        UpCmd        `cmd:"" help:"Run the ingester and the API in one process, on an embedded ClickHouse."`
+	Import    ImportCmd    `cmd:"" help:"Load OTLP files."`
+	Query     QueryCmd     `cmd:"" help:"Print a metrics query as a table."`
+	Doctor    DoctorCmd    `cmd:"" help:"Check your own Kafka and ClickHouse, without changing either."`
+	Grafana   GrafanaCmd   `cmd:"" help:"Print Grafana's data source for the embedded ClickHouse."`
+	Reprice   RepriceCmd   `cmd:"" help:"Apply the current prices to past traces."`
+	Retention RetentionCmd `cmd:"" help:"Show what the retention policies keep, or apply them."`
+	Erase     EraseCmd     `cmd:"" help:"Remove a user, a session or a trace from every table, for good."`
 }
 
 // Main runs one of the command lines, and exits. A first signal stops the command cleanly, and a second at once.
