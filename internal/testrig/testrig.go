@@ -35,7 +35,8 @@ func Build(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	return Run(ctx, root, "go", "build", "-o", dir+string(filepath.Separator), "./cmd/...")
+	// Without debug information, linking is much quicker.
+	return Run(ctx, root, "go", "build", "-ldflags=-w", "-o", dir+string(filepath.Separator), "./cmd/...")
 }
 
 // Run runs a command in dir to its end. Its output is part of the error.
