@@ -47,7 +47,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		{"/api/v1/traces/abc", 400, "32 hex digits"},
 		{"/api/v1/traces/" + unknownID, 404, "no agent run"},
 		{"/api/v1/traces/" + unknownID + "?tree=outlines", 400, `(did you mean "outline"?)`},
-		{"/api/v1/dimensions/modle/values", 400, `(did you mean "model"?)`},
+		{"/api/v1/dimensions/models/values", 400, `(did you mean "model"?)`},
 		{"/api/v1/metric", 404, `(did you mean "/api/v1/metrics"?)`},
 		{"/api/v1/trace/" + unknownID, 404, `(did you mean "/api/v1/traces/{id}"?)`},
 		{"/health", 404, `(did you mean "/healthz"?)`},
