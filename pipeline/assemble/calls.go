@@ -119,7 +119,8 @@ func (a *Assembler) describeRequest(call *schema.Call, c *claim) {
 	fullest := -1
 	for n := range a.members(c) {
 		call.Provider, asked = cmp.Or(call.Provider, n.Provider), cmp.Or(asked, n.RequestModel)
-		if len(n.Model) > len(call.Model) && sameModel(n.Model, call.Model) {
+		// One twin may know only the model that was asked for, or only its undated name.
+		if n.Model != "" && n.RequestModel == call.Model || len(n.Model) > len(call.Model) && sameModel(n.Model, call.Model) {
 			call.Model = n.Model
 		}
 		if c.failed() {

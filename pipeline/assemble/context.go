@@ -125,7 +125,8 @@ func (a *Assembler) mergeAttrs(near, far []schema.Label) []schema.Label {
 			merged, room = append(merged, label), room-1
 		}
 	}
-	a.merged = append(merged, rest...)
+	merged = append(merged, rest...)
+	a.merged = merged
 	switch {
 	case len(a.merged) == len(near):
 		return near

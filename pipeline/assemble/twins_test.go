@@ -59,6 +59,9 @@ func TestTwins(t *testing.T) {
 		{"a gateway's alias around the real model", `
 			1<0 0-500 app | @a | g.operation.name=chat | g.response.model=house-alias | USED(1000,100)
 			2<1 0-510 gateway | @b | CHAT | USED(1000,100)`, "llm_calls=1 unpriced_calls=0 cost_usd=0.0035"},
+		{"one twin knows which model answered", `
+			1<0 0-500 app | @a | CHAT | g.response.model=gpt-4o-mini | USED(1000,100)
+			2<1 5-495 client | @b | CHAT | USED(1000,100)`, "llm_calls=1 cost_usd=0.00021"},
 		{"a tool, its MCP client and its server", `
 			1<0 0-100 tool | @a | TOOL=weather_forecast | g.tool.call.id=call_1
 			2<1 5-95 tools/call forecast | @b | mcp.method.name=tools/call

@@ -13,6 +13,8 @@ func (in *Interpreter) readRequest(r *reading, from *origin, out *facts.Details)
 		in.readAnswer(r)
 		in.readToolRequests(r, out)
 		out.Prompt = in.prompt(r)
+	} else if !r.hasUsage() {
+		r.offer(providerUsage, trailingUsage(r.raw(output)))
 	}
 	out.FinishReason = in.finishReasons.get(r.text(finishReason))
 	out.ResponseID, out.CallID = facts.HashID(r.text(responseID)), facts.HashID(r.text(callID))
@@ -47,6 +49,13 @@ func (in *Interpreter) readAnswer(r *reading) {
 	}
 }
 
+// trailingUsage finds the usage that follows the vectors in an embedding response, without reading them.
+func trailingUsage(document string) string {
+	const tailBytes = 512
+	_, usage, _ := strings.Cut(document[max(0, len(document)-tailBytes):], `"usage":`)
+	return usage
+}
+
 func leadingID(document string) string {
 	rest, ok := strings.CutPrefix(document, `{"id":`)
 	if rest = strings.TrimPrefix(rest, " "); !ok || !hasAnyPrefix(rest, []string{`"chatcmpl-`, `"resp_`, `"msg_`}) {
@@ -58,7 +67,8 @@ func leadingID(document string) string {
 
 // prompt fingerprints the instructions and the messages, without parsing them.
 func (in *Interpreter) prompt(r *reading) facts.Prompt {
-	parts := append(in.parts[:0], r.raw(instructions))
+	parts := in.parts[:0]
+	parts = append(parts, r.raw(instructions))
 	if !r.has(messages) {
 		for i := range r.listed {
 			if r.listed[i].field == messagePart {
