@@ -61,6 +61,9 @@ func (b board) build() (dashboard.Dashboard, error) {
 	// The SDK's builder would fold this row of links away into a menu.
 	built.Links = []dashboard.DashboardLink{{
 		Title: "Spanledger", Type: dashboard.DashboardLinkTypeDashboards, Tags: []string{tag}, IncludeVars: true, KeepTime: true,
+	}, {
+		Title: "Runs in Spanledger", Type: dashboard.DashboardLinkTypeLink, Tags: []string{}, TargetBlank: true,
+		Url: new(pageURL("traces") + "&from=${__from:date:seconds}&to=${__to:date:seconds}"),
 	}}
 	return built, err
 }

@@ -49,7 +49,7 @@ type panel struct {
 // column holds the settings of one column of a panel.
 type column struct {
 	name, unit string
-	link       *dashboard.DashboardLinkBuilder
+	links      []*dashboard.DashboardLinkBuilder
 }
 
 func (p panel) builder() (*dashboard.PanelBuilder, error) {
@@ -84,11 +84,17 @@ func (c column) properties() (properties []dashboard.DynamicConfigValue, err err
 	if c.unit != "" {
 		properties = append(properties, dashboard.DynamicConfigValue{Id: "unit", Value: c.unit})
 	}
-	if c.link == nil {
+	if len(c.links) == 0 {
 		return properties, nil
 	}
-	link, err := c.link.Build()
-	return append(properties, dashboard.DynamicConfigValue{Id: "links", Value: []dashboard.DashboardLink{link}}), err
+	links := make([]dashboard.DashboardLink, len(c.links))
+	for i, link := range c.links {
+		var err error
+		if links[i], err = link.Build(); err != nil {
+			return nil, err
+		}
+	}
+	return append(properties, dashboard.DynamicConfigValue{Id: "links", Value: links}), nil
 }
 
 // target is a query of the ClickHouse plugin, which the SDK has no type for.

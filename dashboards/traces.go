@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	"github.com/grafana/grafana-foundation-sdk/go/units"
 
 	"spanledger/schema"
@@ -84,7 +85,10 @@ ORDER BY time DESC, trace_id DESC LIMIT %d`, outcomeSQL, overRange("each_trace")
 		columns: []column{
 			{name: "Duration", unit: unitOf(schema.UnitMilliseconds)}, {name: "Cost", unit: unitOf(schema.UnitUSD)},
 			{name: "Agent", unit: unitText}, {name: "Model", unit: unitText}, {name: "User", unit: unitText},
-			{name: "Trace", unit: unitText, link: tracesLink("Show spans", append(keptFilters, "trace=${__value.raw}")...)},
+			{name: "Trace", unit: unitText, links: []*dashboard.DashboardLinkBuilder{
+				dashboard.NewDashboardLinkBuilder("Open the run").Type(dashboard.DashboardLinkTypeLink).Url(pageURL("traces/${__value.raw}")).TargetBlank(true),
+				tracesLink("Show spans", append(keptFilters, "trace=${__value.raw}")...),
+			}},
 		},
 	}
 }

@@ -61,8 +61,14 @@ func sharedVariables() []cog.Builder[dashboard.VariableModel] {
 		variables = append(variables, queryVariable(name, sql).Multi(true).IncludeAll(true).
 			Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Current(option("All", "$__all")))
 	}
-	return variables
+	return append(variables, textBox{"pages", "Where your browser reaches Spanledger's own pages."}.variable().
+		DefaultValue(dashboard.StringOrMap{String: new(defaultPages)}).Current(option(defaultPages, defaultPages)))
 }
+
+const defaultPages = "http://127.0.0.1:8080"
+
+// pageURL leads to one of Spanledger's own pages, in the chosen project.
+func pageURL(path string) string { return "${pages:raw}/" + path + "?project=${project:percentencode}" }
 
 func queryVariable(name, sql string) *dashboard.QueryVariableBuilder {
 	return dashboard.NewQueryVariableBuilder(name).Label(titleOf(name)).Datasource(dataSource()).
@@ -101,7 +107,7 @@ const seriesStep = "if($__toTime - $__fromTime > 21600, intDiv($__interval_s + 3
 // tracesLink leads to the Traces dashboard with the same range and variables, and with the given name=value pairs.
 func tracesLink(title string, settings ...string) *dashboard.DashboardLinkBuilder {
 	url := "/d/" + uidPrefix + "traces?${__url_time_range}"
-	for _, name := range append([]string{"datasource", "project"}, listed...) {
+	for _, name := range append([]string{"datasource", "project", "pages"}, listed...) {
 		url += "&${" + name + ":queryparam}"
 	}
 	for _, setting := range settings {
