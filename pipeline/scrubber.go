@@ -47,6 +47,7 @@ func NewScrubber(rules Rules) (*Scrubber, error) {
 	if err != nil {
 		return nil, err
 	}
+	rules.Dialects.KeepExplanations = rules.Redaction.StoreContent
 	interpreter, err := dialect.New(rules.Dialects)
 	if err != nil {
 		return nil, err
@@ -156,8 +157,7 @@ func (s *Scrubber) ruleFor(attr *schema.Attr) keyRule {
 		key := strings.Clone(attr.Key)
 		rule = keyRule{
 			drop: s.redactor.Drops(key), secret: s.redactor.SecretKey(key),
-			// An exception's text often quotes the prompt or the arguments.
-			content: s.interpreter.IsContent(key) || key == "exception.message" || key == "exception.stacktrace",
+			content: s.interpreter.IsContent(key),
 		}
 		if clean, changed := s.redactor.Text(key); changed {
 			rule.renamed = clean
