@@ -69,11 +69,12 @@ func (m *Manager) ruleToTest(project string, spec rule.Spec) (*rule.Rule, error)
 	running := slices.IndexFunc(rules, func(r *rule.Rule) bool { return r.Name == spec.Name && r.Project == project })
 	var r *rule.Rule
 	var problems rule.Problems
-	if running >= 0 && spec.NameOnly() {
+	switch {
+	case running >= 0 && spec.NameOnly():
 		r = rules[running]
-	} else if spec.Name != "" && spec.NameOnly() {
+	case spec.Name != "" && spec.NameOnly():
 		return nil, rule.Problems{{Path: "name", Message: fmt.Sprintf("no rule named %.80q is running in this project", spec.Name)}}
-	} else {
+	default:
 		spec.Name = cmp.Or(spec.Name, "backtest")
 		r, problems = rule.Compile(spec, project)
 	}

@@ -5,8 +5,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"spanledger/alerts"
 	"spanledger/query"
@@ -275,6 +278,27 @@ func TestARuleThatRunsIntoALimitRestsAndIsTriedAgain(t *testing.T) {
 	}
 	if l.step(2 * time.Minute); failure() != "" {
 		t.Errorf("got the error %q", failure())
+	}
+}
+
+func TestAnEvaluationDoesNotReadOldTracesAgain(t *testing.T) {
+	l := newLedger(t, `
+  rules:
+    - {name: long, trace: steps > 20}
+    - {name: errors, metric: tool_error_rate, group_by: [tool], above: 0.5}
+    - {name: drift, metric: tokens_per_step, window: 1h, baseline: 7d}
+    - {name: spend, metric: cost_usd, group_by: [user_id], window: 30d, above: 1000}`)
+	const old = 200_000
+	l.exec(fmt.Sprintf(`INSERT INTO traces (project, hour, trace_id, updated_at, start, last_end)
+SELECT 'default', toStartOfHour(at), sipHash128(number), at, at, at FROM (SELECT now() - 14400 - number * 10 AS at, number FROM numbers(%d))`, old))
+	l.write(running(trace(1, l.now, modelCalls(21, cent)...)))
+	l.step(tick, "long firing breached")
+
+	var read atomic.Uint64
+	counting := clickhouse.Context(t.Context(), clickhouse.WithProgress(func(p *clickhouse.Progress) { read.Add(p.Rows) }))
+	l.check(l.Evaluate(counting, l.now.Add(tick)))
+	if read.Load() == 0 || read.Load() > old/5 {
+		t.Errorf("%d rows were read, of %d", read.Load(), old)
 	}
 }
 

@@ -22,7 +22,8 @@ import (
 // Options is what a Manager works with. Config, Store and Reader are required.
 type Options struct {
 	Config Config
-	// ConfigPath is the file that Config came from, and Reload reads it again. With both set, the file is watched.
+	// ConfigPath is the file that Config came from, and Reload reads it again, returning what it could beside an
+	// error. With both set, the file is watched.
 	ConfigPath string
 	Reload     func() (Config, error)
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 )
@@ -25,19 +26,24 @@ func (m *Manager) watchConfig(ctx context.Context) {
 		now := sha256.Sum256(text)
 		if now == seen && now != loaded {
 			loaded = now
-			m.reload()
+			m.report(m.reload(text))
 		}
 		seen = now
 	})
 }
 
-func (m *Manager) reload() {
-	config, err := m.options.Reload()
-	if err == nil {
-		err = m.apply(config)
-	} else if len(config.Rules)+len(config.Receivers) > 0 {
-		err = errors.Join(err, config.Check(m.options.ConfigPath))
+func (m *Manager) reload(text []byte) error {
+	if len(text) == 0 && len(m.set.Load().Rules) > 0 {
+		return fmt.Errorf("%s is empty, as a failed save leaves it: to remove every rule, write alerts: {}", m.options.ConfigPath)
 	}
+	config, err := m.options.Reload()
+	if err != nil {
+		return errors.Join(err, config.Check(m.options.ConfigPath))
+	}
+	return m.apply(config)
+}
+
+func (m *Manager) report(err error) {
 	if err != nil {
 		m.reloadErr.Store(new(err.Error()))
 		m.options.Logger.Error("alerts: the config file has mistakes, so the rules stay as they were", "error", err)

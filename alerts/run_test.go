@@ -151,6 +151,9 @@ func TestRulesReloadAndABadFileChangesNothing(t *testing.T) {
 		t.Errorf("got %+v", list)
 	}
 
+	writeConfig(t, l.options.ConfigPath, "")
+	l.eventually("an empty file is refused", func() bool { return strings.Contains(rules().ConfigError, "is empty") })
+
 	writeConfig(t, l.options.ConfigPath, "alerts:\n"+h.settings(""))
 	if end := h.want("long resolved"); end.Reason != state.RuleChanged || end.URL == "" {
 		t.Errorf("got %+v", end)
