@@ -4,6 +4,8 @@ PKGS    ?= ./...
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 TOOLS   ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/spanledger/tools
 
+FUZZTIME ?= 1m
+
 DIST_DIR   ?= dist
 DIST_FLAGS ?= -trimpath
 DIST_NAME   = spanledger-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
@@ -14,7 +16,7 @@ COMPOSE          ?= docker compose
 
 INTEROP_PKGS = $(sort $(dir $(shell grep -rl --include='*_test.go' --exclude-dir=node_modules '^//go:build interop' .)))
 
-.PHONY: build run test test-race test-interop lint lint-go lint-examples lint-compose prices dashboards bench dist clean help
+.PHONY: build run test test-race test-interop test-chaos fuzz lint lint-go lint-examples lint-compose prices dashboards bench dist clean help
 
 build: ## Build bin/ingester, bin/api and bin/spanledger
 	go build -o bin/ ./cmd/...
@@ -31,6 +33,14 @@ test-race: ## Run the tests under the race detector (needs a C compiler)
 
 test-interop: ## Test with real Apache Kafka and the real Collector (needs Java 17, Maven and git)
 	go test -tags interop -count=1 -timeout 30m $(TESTFLAGS) $(INTEROP_PKGS)
+
+test-chaos: ## Kill and cut off everything under a million spans (needs Java 17 and Maven); TESTFLAGS=-short takes a minute or two
+	go test -tags chaos -count=1 -timeout 60m -v ./test/chaos $(TESTFLAGS)
+
+fuzz: ## Run each fuzz target for FUZZTIME; a finding is saved under testdata/fuzz, where it becomes a test
+	grep -rHo --include='*_test.go' --exclude-dir=node_modules '^func Fuzz[[:alnum:]_]*' . | while IFS=': ' read -r file _ target; do \
+		echo "== $$target in $$file"; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s "$$(dirname "$$file")" || exit; done
 
 lint: lint-go lint-examples lint-compose ## Run every linter
 
