@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -145,16 +146,25 @@ func (m *Manager) tick(ctx context.Context, at time.Time) error {
 		m.forget()
 		return nil
 	}
-	if m.outbox.open(ctx, standing.replica) {
-		m.forget()
-	}
-	leading, release := m.lease.bound(ctx, standing.replica)
-	defer release()
-	err := m.Evaluate(leading, at)
+	err := m.lead(ctx, standing.replica, at)
 	if err != nil && ctx.Err() == nil {
 		m.warn("alerts: evaluation failed", "error", err)
 	}
 	return err
+}
+
+func (m *Manager) lead(ctx context.Context, replica string, at time.Time) error {
+	leading, release := m.lease.bound(ctx, replica)
+	defer release()
+	// An erasure cleans the stored records, so it starts a new term: what is in memory would bring the user back.
+	erased, err := m.options.Reader.LastErasure(leading)
+	if err != nil {
+		return fmt.Errorf("look for erasures: %w", err)
+	}
+	if m.outbox.open(ctx, fmt.Sprint(replica, " ", erased)) {
+		m.forget()
+	}
+	return m.Evaluate(leading, at)
 }
 
 func (m *Manager) forget() {

@@ -17,7 +17,7 @@ const saveTimeout = 10 * time.Second
 type outbox struct {
 	m          *Manager
 	dispatcher atomic.Pointer[notify.Dispatcher]
-	// term names the lease that the dispatcher was started under, and stop ends it.
+	// term names the spell of leading that the dispatcher belongs to, and stop ends it.
 	term string
 	stop func()
 

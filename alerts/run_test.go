@@ -47,19 +47,25 @@ func (h *hook) settings(rules string) string {
 	return fmt.Sprintf("  interval: 200ms\n  receivers: [{name: ops, type: webhook, url: %q}]\n  rules: [%s]", h.url, rules)
 }
 
+func (h *hook) next() (n state.Notification) {
+	h.t.Helper()
+	select {
+	case n = <-h.taken:
+	case <-time.After(testrig.Patience):
+		h.t.Fatal("no notification came")
+	}
+	return n
+}
+
 // want takes the next notification. Those that a loaded machine can cause are passed over, unless they are wanted.
 func (h *hook) want(want string) state.Notification {
 	h.t.Helper()
 	for {
-		select {
-		case n := <-h.taken:
-			if got := fmt.Sprint(n.Rule, " ", n.State); got == want {
-				return n
-			} else if n.Rule != "database-unreachable" {
-				h.t.Fatalf("got %s, want %s", got, want)
-			}
-		case <-time.After(testrig.Patience):
-			h.t.Fatalf("no %s came", want)
+		n := h.next()
+		if got := fmt.Sprint(n.Rule, " ", n.State); got == want {
+			return n
+		} else if n.Rule != "database-unreachable" {
+			h.t.Fatalf("got %s, want %s", got, want)
 		}
 	}
 }
@@ -83,6 +89,11 @@ func (l *ledger) eventually(what string, holds func() bool) {
 		}
 		return nil
 	}))
+}
+
+func (l *ledger) delivered(rule string) int {
+	deliveries, _, _ := l.Deliveries(l.tb.Context(), alerts.Selection{Project: schema.DefaultProject, Rule: rule, Status: "delivered", Limit: 9})
+	return len(deliveries)
 }
 
 const longRule = "{name: long, trace: steps > 20, notify: [ops]}"
@@ -123,10 +134,7 @@ func TestADatabaseOutageIsAnnouncedAndResolvesNothing(t *testing.T) {
 	l.start()
 	l.write(running(trace(1, time.Now(), modelCalls(21, cent)...)))
 	h.want("long firing")
-	l.eventually("the delivery is recorded", func() bool {
-		deliveries, _, _ := l.Deliveries(t.Context(), alerts.Selection{Project: schema.DefaultProject, Rule: "long", Status: "delivered", Limit: 9})
-		return len(deliveries) == 1
-	})
+	l.eventually("the delivery is recorded", func() bool { return l.delivered("long") == 1 })
 	l.exec("RENAME TABLE alert_records TO away, alert_replicas TO also_away")
 	h.want("database-unreachable firing")
 	l.exec("RENAME TABLE away TO alert_records, also_away TO alert_replicas")
@@ -134,6 +142,26 @@ func TestADatabaseOutageIsAnnouncedAndResolvesNothing(t *testing.T) {
 	l.write(trace(1, time.Now(), modelCalls(21, cent)...))
 	h.want("long resolved")
 	l.eventually("the outage is in the history", func() bool { return len(l.history(time.Time{})) >= 4 })
+}
+
+func TestAnErasedUserDoesNotComeBackFromMemory(t *testing.T) {
+	h := newHook(t)
+	l := newLedger(t, h.settings("{name: spend, metric: cost_usd, window: 1h, above: 0, notify: [ops]}"))
+	m, _ := l.start()
+	l.write(trace(1, time.Now(), modelCalls(1, cent)...))
+	if fired := h.want("spend firing"); fired.Traces[0].UserID != "user-1" {
+		t.Fatalf("got %+v", fired)
+	}
+	l.eventually("the delivery is recorded", func() bool { return l.delivered("spend") == 1 })
+	l.exec("ALTER TABLE alert_records UPDATE body = replaceAll(body, 'user-1', '') WHERE 1 SETTINGS mutations_sync = 1")
+	l.exec("INSERT INTO erasures (project, id, finished, changed_at) SELECT 'default', 'e', true, now64(6)")
+	erased := time.Now()
+	l.eventually("the erasure is noticed", func() bool { return must(m.Alerts(t.Context(), everything())).EvaluatedAt.After(erased) })
+
+	l.exec("TRUNCATE TABLE traces")
+	if ended := h.want("spend resolved"); ended.Traces[0].UserID != "" {
+		t.Errorf("got %+v", ended)
+	}
 }
 
 func TestRulesReloadAndABadFileChangesNothing(t *testing.T) {

@@ -72,5 +72,11 @@ func (r *Reader) HourMarks(ctx context.Context, project string, from time.Time) 
 	})
 }
 
+// LastErasure is when an erasure in any project last began or finished, in Unix microseconds.
+func (r *Reader) LastErasure(ctx context.Context) (at int64, err error) {
+	err = r.each(ctx, "SELECT "+micros("max(changed_at)")+" FROM erasures", nil, func(rows driver.Rows) error { return rows.Scan(&at) })
+	return at, err
+}
+
 // MaxRows is the most rows in one answer.
 func (r *Reader) MaxRows() int { return r.config.MaxRows }
