@@ -7,10 +7,12 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"strings"
 
 	"github.com/gin-gonic/gin"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"spanledger/internal/access"
 	"spanledger/query"
 	"spanledger/schema"
 )
@@ -19,6 +21,8 @@ import (
 type Options struct {
 	Config Config
 	Reader *query.Reader
+	// Gate says which project a request reaches.
+	Gate access.Gate
 	// DefaultProject answers requests that name none.
 	DefaultProject string
 	// Gatherer is served at /metrics, and Registerer takes the API's own metrics.
@@ -30,6 +34,8 @@ type Options struct {
 	Version string
 	// Routes add operations to the built-in ones.
 	Routes []Routes
+	// Pages answers every path outside /api that no route has.
+	Pages http.Handler
 }
 
 func (o Options) withDefaults() Options {
@@ -52,10 +58,22 @@ func New(options Options) http.Handler {
 	engine := newEngine(options)
 	router := newRouter(engine, options)
 	h := handlers{options.Reader}
-	for _, add := range append([]Routes{h.addMetrics, h.addCatalog, h.addTraces, h.addReports}, options.Routes...) {
+	for _, add := range append([]Routes{h.addMetrics, h.addCatalog, h.addTraces, h.addRuns, h.addReports}, options.Routes...) {
 		add(router)
 	}
-	return engine
+	if options.Pages != nil {
+		engine.NoRoute(servePages(options.Pages), unknownRoute(engine))
+	}
+	return allowEscapedSlashes(engine)
+}
+
+func servePages(pages http.Handler) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		if !strings.HasPrefix(c.Request.URL.Path+"/", "/api/") {
+			pages.ServeHTTP(c.Writer, c.Request)
+			c.Abort()
+		}
+	}
 }
 
 // handlers answers the built-in operations.

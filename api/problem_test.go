@@ -38,7 +38,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 		{"/api/v1/metrics?metric=traces&step=1x&format=csv", 400, "step: "},
 		{"/api/v1/metrics?metric=traces&format=cvs", 400, `format: unknown value "cvs" (did you mean "csv"?)`},
 		{"/api/v1/metrics?metric=cost_usd&group_by=tool", 400, "cost_usd cannot be grouped by tool"},
-		{"/api/v1/traces?q=refund", 400, "q: text search is not available"},
+		{"/api/v1/traces?q=%ff", 400, "q: it is not UTF-8"},
 		{"/api/v1/traces?order=-cost", 400, `(did you mean "cost_usd"?)`},
 		{"/api/v1/traces?cursor=abc", 400, "cursor: "},
 		{"/api/v1/traces?limit=1001", 400, "limit: a page holds"},

@@ -24,11 +24,11 @@ func (r OpenRange) scope(project string) (query.Scope, error) {
 
 type tracesInput struct {
 	Filter string `query:"filter" example:"cost_usd > 0.5" doc:"A condition in the filter language."`
-	Text   string `query:"q" doc:"Reserved for text search, and refused."`
+	Text   string `query:"q" doc:"Text to find in prompts, completions and tool payloads, in any letter case."`
 	OpenRange
 	Order  string `query:"order" example:"-cost_usd" doc:"One of start, cost_usd, steps, total_tokens and duration_ms. A minus descends. By default -start."`
 	Limit  int    `query:"limit" minimum:"1" doc:"The most traces, up to 1000. By default 50."`
-	Cursor string `query:"cursor" doc:"The next_cursor of the page before. Repeat its filter and order."`
+	Cursor string `query:"cursor" doc:"The next_cursor of the page before. Repeat its filter, q and order."`
 }
 
 // Traces is the answer of /traces.
@@ -48,7 +48,7 @@ type TracePath struct {
 
 type traceInput struct {
 	TracePath
-	Tree query.TreeDetail `query:"tree" enum:"full,outline,none" default:"full" doc:"An outline has no attributes, events, links or log records."`
+	Tree query.TreeDetail `query:"tree" enum:"full,conversation,outline,none" default:"full" doc:"An outline has no content, attributes, events, links or log records. A conversation is an outline with content."`
 }
 
 type spanInput struct {
@@ -63,15 +63,12 @@ func (h handlers) addTraces(r *Router) {
 }
 
 func (h handlers) traces(ctx context.Context, project string, in *tracesInput) (Traces, error) {
-	if in.Text != "" {
-		return Traces{}, BadParameter("q", `text search is not available: use filter, as in name contains "refund"`)
-	}
 	scope, err := in.scope(project)
 	if err != nil {
 		return Traces{}, err
 	}
 	page, err := h.reader.Traces(ctx, query.TracesRequest{
-		Scope: scope, Filter: in.Filter, Order: in.Order, Limit: in.Limit, Cursor: in.Cursor,
+		Scope: scope, Filter: in.Filter, Text: in.Text, Order: in.Order, Limit: in.Limit, Cursor: in.Cursor,
 	})
 	if err != nil {
 		return Traces{}, err

@@ -28,6 +28,8 @@ type condition struct {
 	field schema.Dimension
 	// anyCall says that the field was written as call.field.
 	anyCall bool
+	// spanSource is set for a field that is read from spans, which only a search can do.
+	spanSource string
 	// texts and numbers hold what the field is compared with. A missing value is the empty text.
 	texts   []string
 	numbers []float64
@@ -39,7 +41,20 @@ func ValidateFilter(filter string) error {
 	return err
 }
 
+// parseFilter reads a filter on summaries.
 func parseFilter(filter string) (*condition, error) {
+	parsed, err := parseSearchFilter(filter)
+	if err != nil {
+		return nil, err
+	}
+	if test := parsed.spanTest(); test != nil {
+		return nil, badParam("filter", "%s is read from stored spans, which only a search of traces does", test.field.Name)
+	}
+	return parsed, nil
+}
+
+// parseSearchFilter also reads the fields of spans.
+func parseSearchFilter(filter string) (*condition, error) {
 	if len(filter) > maxFilterBytes {
 		return nil, badParam("filter", "it is longer than %d bytes", maxFilterBytes)
 	}
@@ -161,7 +176,9 @@ func readField(node ast.Node) (*condition, error) {
 	if test.anyCall {
 		path = path[1:]
 	}
+	test.field, test.spanSource = spanField(path)
 	switch {
+	case test.spanSource != "":
 	case len(path) == 0:
 		return nil, badParam("filter", "expected a field at character %d: filters compare fields with values, and have no functions or arithmetic", node.Location().From+1)
 	case path[0] == "attr" && len(path) > 1 && path[1] != "":

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,15 +27,20 @@ type TreeDetail string
 const (
 	// TreeFull is everything that was stored.
 	TreeFull TreeDetail = "full"
+	// TreeConversation is the outline, and the content that is new at each span.
+	TreeConversation TreeDetail = "conversation"
 	// TreeOutline leaves out attributes, events, links, log records and resources.
 	TreeOutline TreeDetail = "outline"
 	// TreeNone is the summary alone.
 	TreeNone TreeDetail = "none"
 )
 
+func (d TreeDetail) hasContent() bool { return d == TreeFull || d == TreeConversation }
+
 // Trace is a summary and its spans.
 type Trace struct {
 	Summary
+	Retention
 	Tree           []*TreeSpan `json:"tree" doc:"The spans, depth first, with siblings in the order of their start."`
 	UnattachedLogs []SpanLog   `json:"unattached_logs,omitempty" doc:"Log records whose span is not in the tree."`
 }
@@ -46,6 +52,14 @@ func (r *Reader) Trace(ctx context.Context, project string, id schema.TraceID, d
 		return nil, err
 	}
 	trace := &Trace{Summary: stored.summary.Summary, Tree: stored.tree()}
+	if trace.Retention, err = r.retentionOf(ctx, project, &trace.Summary); err != nil {
+		return nil, err
+	}
+	if detail.hasContent() {
+		if err := stored.narrator(trace.Tree).narrateTree(trace.Tree); err != nil {
+			return nil, err
+		}
+	}
 	if detail == TreeFull {
 		trace.UnattachedLogs, err = stored.restorer().restoreTree(trace.Tree)
 	}
@@ -54,7 +68,7 @@ func (r *Reader) Trace(ctx context.Context, project string, id schema.TraceID, d
 
 // Span reads one span in full, however large its trace is, or returns ErrNoTrace or ErrNoSpan.
 func (r *Reader) Span(ctx context.Context, project string, id schema.TraceID, spanID schema.SpanID) (*TreeSpan, error) {
-	stored, err := r.readTrace(ctx, project, id, TreeFull)
+	stored, err := r.readTrace(ctx, project, id, TreeOutline)
 	if err != nil {
 		return nil, err
 	}
@@ -63,11 +77,19 @@ func (r *Reader) Span(ctx context.Context, project string, id schema.TraceID, sp
 	if i < 0 {
 		return nil, ErrNoSpan
 	}
+	narrator := stored.narrator(tree)
+	if err := r.fillSpans(ctx, stored, narrator.sources(tree[i])); err != nil {
+		return nil, err
+	}
+	if err := narrator.narrateSpan(tree[i]); err != nil {
+		return nil, err
+	}
 	return tree[i], stored.restorer().restore(tree[i])
 }
 
 // storedTrace is what the tables hold of a trace.
 type storedTrace struct {
+	place    tracePlace
 	summary  *summaryRow
 	calls    callArrays
 	spans    []spanRow
@@ -123,7 +145,7 @@ func (r *Reader) locate(ctx context.Context, project string, id schema.TraceID) 
 }
 
 func (r *Reader) readPlace(ctx context.Context, place tracePlace, detail TreeDetail) (*storedTrace, error) {
-	stored := &storedTrace{contents: map[uint64]string{}}
+	stored := &storedTrace{place: place, contents: map[uint64]string{}}
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.Go(func() error { return r.readSummary(ctx, place, detail, stored) })
 	if detail != TreeNone {
@@ -134,16 +156,42 @@ func (r *Reader) readPlace(ctx context.Context, place tracePlace, detail TreeDet
 			return err
 		})
 	}
-	if detail == TreeFull {
+	if detail.hasContent() {
 		reads.Go(func() error { return r.readContents(ctx, place, stored.contents) })
-		reads.Go(func() (err error) {
+		reads.Go(func() error {
 			var args params
-			from := "FROM span_logs WHERE " + place.whereDetail(&args) + " ORDER BY time, hash LIMIT 1 BY span_id, time, hash"
-			stored.logs, err = selectAll(ctx, r, (*logRow).fields, from, &args)
-			return err
+			return r.readLogs(ctx, place.whereDetail(&args), &args, stored)
 		})
 	}
 	return stored, reads.Wait()
+}
+
+// fillSpans reads the rest of some spans of an outline.
+func (r *Reader) fillSpans(ctx context.Context, stored *storedTrace, spans []*TreeSpan) error {
+	ids := make([]string, len(spans))
+	for i, span := range spans {
+		ids[i] = span.SpanID.String()
+	}
+	var args params
+	where := stored.place.whereDetail(&args) + " AND lower(hex(span_id)) IN " + args.bind("Array(String)", ids)
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.Go(func() error { return r.readContents(ctx, stored.place, stored.contents) })
+	reads.Go(func() error { return r.readLogs(ctx, where, &args, stored) })
+	reads.Go(func() error {
+		rows, err := selectAll(ctx, r, func(row *spanRow) selection { return row.fields(TreeFull) }, "FROM spans WHERE "+where, &args)
+		filled := latestCopies(rows)
+		for _, span := range spans {
+			span.row = cmp.Or(filled[span.SpanID], span).row
+		}
+		return err
+	})
+	return reads.Wait()
+}
+
+func (r *Reader) readLogs(ctx context.Context, where string, args *params, into *storedTrace) (err error) {
+	from := "FROM span_logs WHERE " + where + " ORDER BY time, hash LIMIT 1 BY span_id, time, hash"
+	into.logs, err = selectAll(ctx, r, (*logRow).fields, from, args)
+	return err
 }
 
 func (r *Reader) readSummary(ctx context.Context, place tracePlace, detail TreeDetail, into *storedTrace) error {
@@ -163,11 +211,5 @@ func (r *Reader) readSummary(ctx context.Context, place tracePlace, detail TreeD
 
 func (r *Reader) readContents(ctx context.Context, place tracePlace, into map[uint64]string) error {
 	var args params
-	return r.each(ctx, "SELECT hash, text FROM contents WHERE "+place.whereDetail(&args), &args, func(rows driver.Rows) error {
-		var hash uint64
-		var text string
-		err := rows.Scan(&hash, &text)
-		into[hash] = text
-		return err
-	})
+	return r.each(ctx, "SELECT hash, text FROM contents WHERE "+place.whereDetail(&args), &args, scanContents(into))
 }

@@ -37,23 +37,25 @@ type Delta struct {
 func (r *Reader) Diff(ctx context.Context, project string, a, b schema.TraceID) (*TraceDiff, error) {
 	var summaries [2]Summary
 	var steps [2][]diff.Step
+	var withheld [2]bool
 	reads, ctx := errgroup.WithContext(ctx)
 	for i, id := range []schema.TraceID{a, b} {
 		reads.Go(func() error {
-			stored, err := r.readTrace(ctx, project, id, TreeFull)
+			trace, err := r.Trace(ctx, project, id, TreeConversation)
 			if err != nil {
 				return fmt.Errorf("%s: %w", id, err)
 			}
-			tree := stored.tree()
-			contents, err := stored.narrator(tree).narrateTree(tree)
-			summaries[i], steps[i] = stored.summary.Summary, stepsOf(tree, contents)
-			return err
+			summaries[i], steps[i] = trace.Summary, stepsOf(trace.Tree)
+			withheld[i] = slices.ContainsFunc(trace.Tree, func(span *TreeSpan) bool { return span.Content != nil && span.Content.Withheld })
+			return nil
 		})
 	}
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	return &TraceDiff{summaries[0], summaries[1], deltaOf(summaries[0], summaries[1]), diff.Align(steps[0], steps[1])}, nil
+	alignment := diff.Align(steps[0], steps[1])
+	alignment.Approximate = alignment.Approximate || withheld[0] || withheld[1]
+	return &TraceDiff{summaries[0], summaries[1], deltaOf(summaries[0], summaries[1]), alignment}, nil
 }
 
 func deltaOf(a, b Summary) Delta {
@@ -71,10 +73,10 @@ func deltaOf(a, b Summary) Delta {
 }
 
 // stepsOf lists what a run did: its counted calls, its retrievals and memories, and the agents that failed.
-func stepsOf(tree []*TreeSpan, contents map[*TreeSpan]*conversation.Content) (steps []diff.Step) {
+func stepsOf(tree []*TreeSpan) (steps []diff.Step) {
 	var latest SpanCall
 	for _, span := range tree {
-		content := cmp.Or(contents[span], &conversation.Content{})
+		content := cmp.Or(span.Content, &conversation.Content{})
 		calls := span.Calls
 		lookup := span.Kind == schema.KindRetrieval || span.Kind == schema.KindMemory
 		if len(calls) == 0 && (lookup || span.Kind == schema.KindAgent && span.Failed) {

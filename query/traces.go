@@ -37,6 +37,8 @@ func traceOrders() map[string]string {
 type TracesRequest struct {
 	Scope
 	Filter string
+	// Text is looked for in prompts, completions and tool payloads, in any letter case.
+	Text string
 	// Order is start, duration_ms, cost_usd, steps or total_tokens, after a minus to descend. By default "-start".
 	Order string
 	// Limit is DefaultPageSize if zero.
@@ -71,15 +73,13 @@ func (r *Reader) Traces(ctx context.Context, req TracesRequest) (*TracePage, err
 	if err != nil {
 		return nil, err
 	}
-	var keys []traceKey
-	for _, slice := range search.slices(time.Now()) {
-		found, err := r.findTraces(ctx, search, slice, search.Limit+1-len(keys))
-		if err != nil {
-			return nil, err
-		}
-		if keys = append(keys, found...); len(keys) > search.Limit {
-			break
-		}
+	find := r.searchSummaries
+	if search.readsDetail() {
+		find = r.searchDays
+	}
+	keys, err := find(ctx, search)
+	if err != nil {
+		return nil, err
 	}
 	page := &TracePage{}
 	keys, more := firstOf(keys, search.Limit)
@@ -90,7 +90,21 @@ func (r *Reader) Traces(ctx context.Context, req TracesRequest) (*TracePage, err
 	return page, err
 }
 
+func (r *Reader) searchSummaries(ctx context.Context, search traceSearch) (keys []traceKey, err error) {
+	for _, slice := range search.slices(time.Now()) {
+		found, err := r.findTraces(ctx, search, slice, search.Limit+1-len(keys))
+		if err != nil {
+			return nil, err
+		}
+		if keys = append(keys, found...); len(keys) > search.Limit {
+			break
+		}
+	}
+	return keys, nil
+}
+
 func (req TracesRequest) check() (search traceSearch, err error) {
+	req.Text = strings.TrimSpace(req.Text)
 	req.Order, req.Limit = cmp.Or(strings.TrimSpace(req.Order), newestFirst), cmp.Or(req.Limit, DefaultPageSize)
 	search.TracesRequest = req
 	if req.Limit < 0 || req.Limit > MaxPageSize {
@@ -108,7 +122,8 @@ func (req TracesRequest) check() (search traceSearch, err error) {
 	if err := search.resume(); err != nil {
 		return search, err
 	}
-	return search, cmp.Or(checkRange(search.From, search.To), ValidateFilter(req.Filter))
+	_, err = parseSearchFilter(req.Filter)
+	return search, cmp.Or(checkRange(search.From, search.To), err, checkSearchText(req.Text))
 }
 
 // slices cuts the range into the parts to search in turn. The newest traces are nearly always in the last hour or
@@ -134,7 +149,7 @@ func (s traceSearch) slices(now time.Time) (parts []Scope) {
 
 func (r *Reader) findTraces(ctx context.Context, s traceSearch, slice Scope, limit int) ([]traceKey, error) {
 	var args params
-	filter, err := r.traceFilter(s.Filter, &args)
+	filter, err := r.searchFilter(s, slice, &args)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ type cursor struct {
 }
 
 func (s traceSearch) fingerprint() uint64 {
-	return xxh3.HashString(s.Project + "\x00" + s.Order + "\x00" + s.Filter)
+	return xxh3.HashString(s.Project + "\x00" + s.Order + "\x00" + s.Filter + "\x00" + s.Text)
 }
 
 func (s traceSearch) cursorAt(last traceKey) string {
@@ -44,7 +44,7 @@ func (s *traceSearch) resume() error {
 		return badParam("cursor", "it is not the next_cursor of an earlier page")
 	}
 	if s.after.Search != s.fingerprint() {
-		return badParam("cursor", "it belongs to another search: repeat the project, filter and order of the first page")
+		return badParam("cursor", "it belongs to another search: repeat the project, filter, q and order of the first page")
 	}
 	s.From, s.To = time.UnixMicro(s.after.From), time.UnixMicro(s.after.To)
 	return nil

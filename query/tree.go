@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"spanledger/query/conversation"
 	"spanledger/schema"
 )
 
@@ -31,6 +32,7 @@ type TreeSpan struct {
 	Own       Spend          `json:"own"`
 	Subtree   Spend          `json:"subtree" doc:"Its own figures and those of all spans beneath it."`
 
+	Content *conversation.Content `json:"content,omitempty" doc:"Its messages, arguments and results, in one form for every dialect."`
 	*SpanDetail
 
 	row    *spanRow

@@ -64,28 +64,31 @@ func (s *TreeSpan) wrapsCall() bool {
 
 // narrateTree reads what a reader of the whole run needs, and nothing twice: a model call has only its new messages, an
 // agent its task and its answer, and a span that wraps or repeats others nothing.
-func (n *narrator) narrateTree(tree []*TreeSpan) (map[*TreeSpan]*conversation.Content, error) {
-	contents, histories := map[*TreeSpan]*conversation.Content{}, map[*TreeSpan]conversation.History{}
-	for _, span := range n.modelCalls {
-		content, err := n.continued(span, histories)
-		if err != nil {
-			return nil, err
-		}
-		content.OmitRepeated()
-		contents[span] = content
-	}
-	for _, span := range tree {
-		if contents[span] != nil || !span.tellsSomething() {
+func (n *narrator) narrateTree(tree []*TreeSpan) error {
+	histories, budget := map[*TreeSpan]conversation.History{}, maxTreeText
+	others := slices.DeleteFunc(slices.Clone(tree), func(span *TreeSpan) bool { return span.counts("llm") || !span.tellsSomething() })
+	for _, span := range slices.Concat(n.modelCalls, others) {
+		if budget < 0 {
+			span.Content = &conversation.Content{Withheld: true}
 			continue
 		}
-		content, err := n.read(span)
+		content, err := n.continued(span, histories)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		content.OmitHistory()
-		contents[span] = content
+		if content.OmitRepeated(); len(span.Calls) == 0 || span.Kind == schema.KindAgent && !span.counts("llm") {
+			content.OmitHistory()
+		}
+		budget -= content.Size()
+		span.setContent(content)
 	}
-	return contents, nil
+	return nil
+}
+
+func (s *TreeSpan) setContent(content *conversation.Content) {
+	if !content.IsEmpty() {
+		s.Content = content
+	}
 }
 
 func (s *TreeSpan) tellsSomething() bool {
@@ -108,16 +111,20 @@ func (n *narrator) sources(span *TreeSpan) (spans []*TreeSpan) {
 }
 
 // narrateSpan reads all of one span's messages, and marks those that narrateTree leaves out.
-func (n *narrator) narrateSpan(span *TreeSpan) (*conversation.Content, error) {
+func (n *narrator) narrateSpan(span *TreeSpan) error {
 	histories := map[*TreeSpan]conversation.History{}
 	for _, call := range n.earlier[span] {
 		content, err := n.read(call)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		histories[call] = content.History(call.SpanID)
 	}
-	return n.continued(span, histories)
+	content, err := n.continued(span, histories)
+	if err == nil {
+		span.setContent(content)
+	}
+	return err
 }
 
 // continued reads a span, compares it with the histories of earlier calls, and adds its own to them.

@@ -31,7 +31,7 @@ func (s *spanRow) fields(detail TreeDetail) selection {
 		{"kind", &s.kind}, {"span_kind", &s.spanKind}, {"status", &s.status},
 		{"name", &s.name}, {"status_message", &s.statusMessage},
 	}
-	if detail != TreeFull {
+	if !detail.hasContent() {
 		return outline
 	}
 	return append(outline, selection{

@@ -21,10 +21,14 @@ type Spanledger struct {
 	Up        UpCmd        `cmd:"" help:"Run the ingester and the API in one process, on an embedded ClickHouse."`
 	Import    ImportCmd    `cmd:"" help:"Load OTLP files."`
 	Query     QueryCmd     `cmd:"" help:"Print a metrics query as a table."`
+	Trace     TraceCmd     `cmd:"" help:"Print a trace's tree."`
+	Diff      DiffCmd      `cmd:"" help:"Compare two traces, step by step."`
+	Export    ExportCmd    `cmd:"" help:"Print stored data in a form that other tools read."`
 	Doctor    DoctorCmd    `cmd:"" help:"Check your own Kafka and ClickHouse, without changing either."`
 	Grafana   GrafanaCmd   `cmd:"" help:"Print Grafana's data source for the embedded ClickHouse."`
 	Reprice   RepriceCmd   `cmd:"" help:"Apply the current prices to past traces."`
 	Retention RetentionCmd `cmd:"" help:"Show what the retention policies keep, or apply them."`
+	Keys      KeysCmd      `cmd:"" help:"Make, list and revoke API keys."`
 	Erase     EraseCmd     `cmd:"" help:"Remove a user, a session or a trace from every table, for good."`
 }
 

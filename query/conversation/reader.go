@@ -38,6 +38,8 @@ func (r *Reader) Read(kind schema.Kind, attrs []schema.Attr, events []schema.Eve
 		s.readTool(&content)
 	case schema.KindRetrieval, schema.KindMemory:
 		s.readLookup(&content)
+	case schema.KindEmbedding: // its output is vectors
+		content.Input = r.input(s)
 	default:
 		content.Input, content.Output = r.input(s), r.output(s)
 	}
