@@ -13,6 +13,9 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
+// planningGrace is how long past the timeout a statement that is still being planned keeps its slot.
+const planningGrace = 10 * time.Second
+
 // Config limits what queries may use, so that they cannot starve ingestion.
 type Config struct {
 	Timeout       time.Duration `yaml:"timeout" help:"How long one query may wait and run."`
@@ -91,18 +94,43 @@ func (r *Reader) run(ctx context.Context, sql string, args *params, read func(dr
 	return err
 }
 
+// runInSlot keeps the slot until ClickHouse has planned the statement, even if the caller has left. Planning cannot be
+// cancelled, so callers that give up and ask again would otherwise pile up work there without bound.
 func (r *Reader) runInSlot(ctx context.Context, sql string, args *params, read func(driver.Rows) error) error {
 	select {
 	case r.slots <- struct{}{}:
-		defer func() { <-r.slots }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	rows, err := r.conn.Query(clickhouse.Context(ctx, clickhouse.WithSettings(r.settings())), sql, args.list()...)
+	statement, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.config.Timeout+planningGrace)
+	var rows driver.Rows
+	var err error
+	planned, values := make(chan struct{}), args.list()
+	go func() {
+		defer close(planned)
+		rows, err = r.conn.Query(clickhouse.Context(statement, clickhouse.WithSettings(r.settings())), sql, values...) //nolint:sqlclosecheck // release does.
+	}()
+	release := func() {
+		if <-planned; ctx.Err() != nil {
+			cancel()
+		}
+		if err == nil {
+			_ = rows.Close()
+		}
+		cancel()
+		<-r.slots
+	}
+	select {
+	case <-ctx.Done():
+		go release()
+		return ctx.Err()
+	case <-planned:
+	}
+	defer release()
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
+	defer context.AfterFunc(ctx, cancel)()
 	return read(rows)
 }
 
