@@ -24,6 +24,7 @@ type Spanledger struct {
 	Trace     TraceCmd     `cmd:"" help:"Print a trace's tree."`
 	Diff      DiffCmd      `cmd:"" help:"Compare two traces, step by step."`
 	Export    ExportCmd    `cmd:"" help:"Print stored data in a form that other tools read."`
+	Alerts    AlertsCmd    `cmd:"" help:"Check, backtest and try alert rules."`
 	Doctor    DoctorCmd    `cmd:"" help:"Check your own Kafka and ClickHouse, without changing either."`
 	Grafana   GrafanaCmd   `cmd:"" help:"Print Grafana's data source for the embedded ClickHouse."`
 	Reprice   RepriceCmd   `cmd:"" help:"Apply the current prices to past traces."`
