@@ -79,7 +79,7 @@ func (s source) fromTraceTotals() string {
 		start, micros(s.from), end, micros(s.to), s.bucket(seconds(start)), s.bucket(seconds(end)))
 	totals := s.selection(traceRows, start, func(c schema.Column) string { return "toUInt64(" + c.TraceTotal + ")" })
 	// Without FINAL this also sees replaced rows, which can only add hours.
-	otherHours := fmt.Sprintf("t.hour IN (SELECT t.hour FROM traces AS t WHERE %s AND NOT %s)", s.traces(s.grain), whole)
+	otherHours := fmt.Sprintf("t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE %s AND NOT %s)", s.traces(s.grain), whole)
 	return unionAll(
 		totals+"\n"+schema.GrainTrace.FromSQL()+"\nWHERE "+allOf([]string{s.traces(s.grain), whole, s.filter(traceRows)}),
 		s.fromTraces(otherHours, "NOT "+whole))

@@ -91,7 +91,7 @@ FROM progress AS p FINAL WHERE project IN (%s, '%s')`,
 FROM rejections AS r FINAL WHERE project = %s AND %s`, w.project, w.holds(micros("rejected_at"))),
 	}, {
 		Name: "rollup_hours", Parameters: "project", Description: "Each hour with traces, and whether its rollups are current.",
-		sql: fmt.Sprintf(`SELECT hour, toBool((hour, toUInt64(sum(marks))) IN (
+		sql: fmt.Sprintf(`SELECT hour, toBool((hour, toUInt64(sum(marks))) GLOBAL IN (
   SELECT hour, marks FROM rollups WHERE project = %[1]s GROUP BY hour, marks HAVING uniqExact(cube) = %[2]d)) AS current
 FROM hour_marks WHERE project = %[1]s GROUP BY hour`, w.project, len(schema.Cubes)),
 	}}
