@@ -21,8 +21,8 @@ type SampleRequest struct {
 	// Keep holds filters, and Share is the part of the other traces that is kept.
 	Keep  []string
 	Share float64
-	// A trace is due once it ended before EndedBefore, and has not changed since UnchangedSince.
-	EndedBefore, UnchangedSince time.Time
+	// A trace is due once all three of these hold.
+	StartedBefore, EndedBefore, UnchangedSince time.Time
 }
 
 // sampleSQL is a request as SQL on `traces AS t`. The verdict is the first that holds of: 0 for pinned, one number
@@ -49,7 +49,8 @@ func (r *Reader) sampleSQL(req SampleRequest, args *params) (sampleSQL, error) {
 	}
 	return sampleSQL{
 		verdict: fmt.Sprintf("multiIf(%s, %d)", strings.Join(tests, ", "), len(tests)), thinned: len(tests),
-		due:  fmt.Sprintf("(t.last_end < %s AND t.updated_at <= %s)", args.time(req.EndedBefore), args.time(req.UnchangedSince)),
+		due: fmt.Sprintf("(t.start < %s AND t.last_end < %s AND t.updated_at <= %s)",
+			args.time(req.StartedBefore), args.time(req.EndedBefore), args.time(req.UnchangedSince)),
 		from: schema.GrainTrace.FromSQL() + " WHERE t.project = " + project,
 	}, nil
 }

@@ -27,8 +27,8 @@ const (
 	RemovedErased  = "erased"
 )
 
-// RetentionOf needs no record for each trace: what is missing shows in the tables, and the sweeps of its days say why.
-func (r *Reader) RetentionOf(ctx context.Context, project string, summary *Summary) (retention Retention, err error) {
+// retentionOf needs no record for each trace: what is missing shows in the tables, and the sweeps of its days say why.
+func (r *Reader) retentionOf(ctx context.Context, project string, summary *Summary) (retention Retention, err error) {
 	var args params
 	own := tracePlace{project: project, id: summary.TraceID}.where(&args)
 	start, end := "toDate("+args.time(summary.Start)+")", "toDate("+args.time(summary.End)+")"

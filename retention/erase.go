@@ -17,6 +17,8 @@ const (
 	erasureLock = "erasure"
 	// maxRounds bounds how often an erasure starts over because more arrived meanwhile.
 	maxRounds = 5
+	// maxAlertWait keeps a rare evaluation from holding up the command.
+	maxAlertWait = time.Minute
 	// recheckFor is how long sweeps look after an erasure, for an ingester that raced it and then crashed.
 	recheckFor = 24 * time.Hour
 )
@@ -33,19 +35,30 @@ type Receipt struct {
 	Mentions []store.Residue
 }
 
+// Eraser erases.
+type Eraser struct {
+	Store *store.Store
+	// Rules is the ingesters', under which an id finds its pseudonym.
+	Rules pipeline.Rules
+	// AlertInterval is how long the evaluator of alerts can take to drop what it has in memory.
+	AlertInterval time.Duration
+}
+
 // Erase removes the content and identity of a subject's traces from every table, and verifies that. Their numbers
 // stay, and none of their spans is ever stored again. It can be run again after any failure.
-func Erase(ctx context.Context, db *store.Store, rules pipeline.Rules, subject Subject) (Receipt, error) {
-	t, err := newTarget(db, rules, subject)
+func (r Eraser) Erase(ctx context.Context, subject Subject) (Receipt, error) {
+	db := r.Store
+	t, err := newTarget(db, r.Rules, subject)
 	if err != nil {
 		return Receipt{}, err
 	}
 	e := &erasure{
-		target: t, alerts: newAlertScrubber(db, t.Project), barred: map[schema.TraceID]bool{},
+		target: t, alertInterval: r.AlertInterval, alerts: newAlertScrubber(db, t.Project), barred: map[schema.TraceID]bool{},
 		record: store.Erasure{Project: t.Project, ID: rand.Text(), Kind: string(t.Kind)},
 	}
 	e.receipt.ID, e.alerts.labels[t.column()], e.alerts.labels[schema.AttrDimension] = e.record.ID, t.forms, t.forms
 	err = db.WithLock(ctx, erasureLock, func() error {
+		// Earlier erasures that died come first. No finished one is in the future.
 		if err := finishOpen(ctx, db, time.Now().Add(recheckFor)); err != nil {
 			return err
 		}
@@ -56,11 +69,12 @@ func Erase(ctx context.Context, db *store.Store, rules pipeline.Rules, subject S
 
 type erasure struct {
 	*target
-	record  store.Erasure
-	receipt Receipt
-	alerts  *alertScrubber
-	ids     []schema.TraceID
-	barred  map[schema.TraceID]bool
+	record        store.Erasure
+	receipt       Receipt
+	alerts        *alertScrubber
+	alertInterval time.Duration
+	ids           []schema.TraceID
+	barred        map[schema.TraceID]bool
 }
 
 func (e *erasure) run(ctx context.Context) error {
@@ -95,14 +109,15 @@ func (e *erasure) remove(ctx context.Context, found []schema.TraceID) error {
 	if err := e.bar(ctx, found); err != nil {
 		return err
 	}
-	// Only this run knows whom alerts are about, so they are cleaned before the long part as well as after it.
-	if err := e.scrubAlerts(ctx); err != nil {
+	// Only this run knows whom alerts are about, so they are cleaned before the long part as well as after it. The wait
+	// lets ingesters take notice.
+	if err := e.scrubAlerts(ctx, pipeline.ErasureNotice); err != nil {
 		return err
 	}
 	if err := pipeline.Purge(ctx, e.db, e.Project, e.ids); err != nil {
 		return err
 	}
-	return e.scrubAlerts(ctx)
+	return e.scrubAlerts(ctx, 0)
 }
 
 // bar makes ingesters drop the traces' spans.
@@ -124,9 +139,9 @@ func (e *erasure) bar(ctx context.Context, found []schema.TraceID) error {
 	return e.db.BarTraces(ctx, e.record, fresh)
 }
 
-// scrubAlerts ends by moving the record on, which makes the evaluator drop what it has in memory. It then leaves time
-// for ingesters to take notice, and for an evaluation that is under way to end.
-func (e *erasure) scrubAlerts(ctx context.Context) error {
+// scrubAlerts ends by moving the record on, which makes the evaluator drop what it has in memory. It then waits: for
+// the given time, and for the evaluator if that can be writing some of it back.
+func (e *erasure) scrubAlerts(ctx context.Context, wait time.Duration) error {
 	rows, err := e.alerts.scrub(ctx)
 	if e.receipt.AlertRows += rows; err != nil {
 		return err
@@ -134,10 +149,13 @@ func (e *erasure) scrubAlerts(ctx context.Context) error {
 	if err := e.db.RecordErasure(ctx, e.record); err != nil {
 		return err
 	}
+	if rows > 0 {
+		wait = min(e.alertInterval, maxAlertWait) + pipeline.ErasureNotice
+	}
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(pipeline.ErasureNotice):
+	case <-time.After(wait):
 		return nil
 	}
 }

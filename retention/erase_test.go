@@ -18,9 +18,13 @@ import (
 	"spanledger/store"
 )
 
+func (w *world) tryErase(kind retention.Kind, id string) (retention.Receipt, error) {
+	return retention.Eraser{Store: w.db, Rules: testpipe.Rules()}.Erase(w.Context(), retention.Subject{Project: schema.DefaultProject, Kind: kind, ID: id})
+}
+
 func (w *world) erase(kind retention.Kind, id string) retention.Receipt {
 	w.Helper()
-	receipt, err := retention.Erase(w.Context(), w.db, testpipe.Rules(), retention.Subject{Project: schema.DefaultProject, Kind: kind, ID: id})
+	receipt, err := w.tryErase(kind, id)
 	w.must(err)
 	return receipt
 }
@@ -44,6 +48,7 @@ func (w *world) explain(number int, explanation string) {
 
 func TestErasingAUserLeavesOnlyNumbers(t *testing.T) {
 	w := newWorld(t)
+	w.pipe = testpipe.Start(t, w.conn, func(options *pipeline.Options) { options.Rules.Dialects.KeepExplanations = true })
 	at := w.ago(1)
 	direct := newRun(1, at, "user.id", "Ann@example.com", "session.id", "chat-77", "order", "order-981").call(at.Add(-2*time.Hour), "gen_ai.request.model", "house")
 	direct[0].Name = "invoke_agent for Annabel"
@@ -52,7 +57,7 @@ func TestErasingAUserLeavesOnlyNumbers(t *testing.T) {
 	onTheResource[0].Origin.Resource = attrs("service.name", "shop", "user.id", "ann@example.com")
 	ordinary := newRun(4, at)[:1]
 	ordinary[0].Name, ordinary[0].Attrs = "GET /cart", attrs("user.id", "ann@example.com")
-	runs := []run{direct, onACall, onTheResource, ordinary, newRun(5, at, "user.id", "bob")}
+	runs := []run{direct, onACall, onTheResource, ordinary, newRun(5, at, "user.id", "bob-9")}
 
 	w.must(pipeline.PublishPrices(w.Context(), w.db, *w.housePrices(1)))
 	w.must(w.conn.Exec(w.Context(), "SYSTEM STOP MERGES traces"))
@@ -65,7 +70,7 @@ func TestErasingAUserLeavesOnlyNumbers(t *testing.T) {
 	w.must(w.conn.Exec(w.Context(), `CREATE TABLE notes ENGINE = MergeTree ORDER BY project AS SELECT project, trace_id, user_id AS note FROM traces`))
 	pseudonym := w.text("SELECT user_id FROM traces FINAL WHERE reinterpretAsUInt16(trace_id) = 1")
 	w.expect("before", w.holding(pseudonym), "fragments held_spans notes spans traces")
-	w.expect("before", w.holding("rude to Annabel"), "fragments span_logs traces")
+	w.expect("before", w.holding("rude to Annabel"), "contents fragments traces")
 	w.must(pipeline.PublishPrices(w.Context(), w.db, *w.housePrices(3)))
 	before := w.metrics()
 
@@ -82,7 +87,7 @@ func TestErasingAUserLeavesOnlyNumbers(t *testing.T) {
 	w.expect("notes were verified", strings.Contains(fmt.Sprint(receipt.Tables), "notes"), true)
 	check("after the erasure")
 	w.expect("the trace", w.removed(1), "spans erased, 0 of 3")
-	w.expect("another user", w.holding("bob"), "fragments notes spans traces")
+	w.expect("another user", w.holding("bob-9"), "fragments notes spans traces")
 	w.expect("mutations that name the user", w.number("SELECT count() FROM system.mutations WHERE database = currentDatabase() AND position(command, ?) > 0", pseudonym[7:20]), 0)
 
 	mutations := w.mutations()
@@ -119,7 +124,7 @@ func TestErasureTakesOnlyItsSubject(t *testing.T) {
 	w.expect("spans", w.present("spans"), "[2,3]")
 	w.expect("another project's spans", w.number("SELECT count() FROM spans WHERE project = 'other'"), 2)
 	for kind, id := range map[retention.Kind]string{retention.ByUser: " ", retention.ByTrace: "12"} {
-		if _, err := retention.Erase(w.Context(), w.db, testpipe.Rules(), retention.Subject{Project: "default", Kind: kind, ID: id}); err == nil {
+		if _, err := w.tryErase(kind, id); err == nil {
 			t.Errorf("the %s %q was taken", kind, id)
 		}
 	}
@@ -145,7 +150,7 @@ func TestAReplayThatRacesAnErasureBringsNothingBack(t *testing.T) {
 	done := make(chan struct{})
 	erasing.Go(func() error {
 		defer close(done)
-		_, err := retention.Erase(w.Context(), w.db, testpipe.Rules(), retention.Subject{Project: schema.DefaultProject, Kind: retention.ByUser, ID: "ann-7"})
+		_, err := w.tryErase(retention.ByUser, "ann-7")
 		return err
 	})
 	for running := true; running; {
@@ -181,7 +186,7 @@ func TestASweepFinishesAnErasureThatDied(t *testing.T) {
 func TestErasureFailsWhileSomeTableStillNamesTheUser(t *testing.T) {
 	w := newWorld(t)
 	w.must(w.conn.Exec(w.Context(), "CREATE TABLE quotas ENGINE = MergeTree ORDER BY project AS SELECT 'default' AS project, 'ann-7' AS user_id"))
-	_, err := retention.Erase(w.Context(), w.db, testpipe.Rules(), retention.Subject{Project: schema.DefaultProject, Kind: retention.ByUser, ID: "ann-7"})
+	_, err := w.tryErase(retention.ByUser, "ann-7")
 	if err == nil || !strings.Contains(err.Error(), "still in quotas") {
 		t.Errorf("the erasure gave %v", err)
 	}

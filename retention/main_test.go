@@ -114,12 +114,10 @@ func (w *world) removed(number int) string {
 	w.Helper()
 	trace, err := w.reader.Trace(w.Context(), schema.DefaultProject, idOf(number), query.TreeFull)
 	w.must(err)
-	state, err := w.reader.RetentionOf(w.Context(), schema.DefaultProject, &trace.Summary)
-	w.must(err)
-	if state.Removed == nil {
+	if trace.Removed == nil {
 		return fmt.Sprintf("whole, %d of %d", len(trace.Tree), trace.Spans)
 	}
-	return fmt.Sprintf("%s %s, %d of %d", state.Removed.What, state.Removed.Reason, len(trace.Tree), trace.Spans)
+	return fmt.Sprintf("%s %s, %d of %d", trace.Removed.What, trace.Removed.Reason, len(trace.Tree), trace.Spans)
 }
 
 func idOf(number int) schema.TraceID {
@@ -194,14 +192,12 @@ func (w *world) send(runs ...run) {
 // holding names the tables in which any row of the default project has the text, searching without the product's help.
 func (w *world) holding(text string) string {
 	w.Helper()
-	var found []string
+	var searches []string
 	for table := range strings.FieldsSeq(w.text(`SELECT arrayStringConcat(arraySort(groupArray(table)), ' ') FROM system.columns
 		WHERE database = currentDatabase() AND name = 'project'`)) {
-		if w.number("SELECT count() FROM "+table+" WHERE project = 'default' AND position(formatRow('RowBinary', *), ?) > 0", text) > 0 {
-			found = append(found, table)
-		}
+		searches = append(searches, fmt.Sprintf("SELECT '%s' AS found FROM %[1]s WHERE project = 'default' AND position(formatRow('RowBinary', *), x'%x') > 0", table, text))
 	}
-	return strings.Join(found, " ")
+	return w.text("SELECT arrayStringConcat(arraySort(groupUniqArray(found)), ' ') FROM (" + strings.Join(searches, " UNION ALL ") + ")")
 }
 
 func discard() *slog.Logger { return slog.New(slog.DiscardHandler) }

@@ -14,12 +14,11 @@ func (k *Keeper) Pin(ctx context.Context, project string, id schema.TraceID, pin
 	if err != nil {
 		return query.Retention{}, err
 	}
-	state, err := k.reader.RetentionOf(ctx, project, &trace.Summary)
-	if err != nil || state.Removed != nil && state.Removed.Reason == query.RemovedErased {
-		return state, err
+	if trace.Removed != nil && trace.Removed.Reason == query.RemovedErased {
+		return trace.Retention, nil
 	}
-	state.Pinned = pinned
-	return state, k.store.SetPin(ctx, project, id, trace.Start, pinned)
+	trace.Pinned = pinned
+	return trace.Retention, k.store.SetPin(ctx, project, id, trace.Start, pinned)
 }
 
 // Pins lists a project's pins, latest first, and says whether there are more.

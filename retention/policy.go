@@ -99,6 +99,9 @@ func (c Config) Validate() error {
 		mistakes = append(mistakes, errors.New("retention: interval must be above zero, and grace must not be below it"))
 	}
 	for _, project := range slices.Sorted(maps.Keys(c.Projects)) {
+		if err := schema.CheckProject(project); project != OtherProjects && err != nil {
+			mistakes = append(mistakes, fmt.Errorf("retention.projects: %w", err))
+		}
 		for _, mistake := range c.Projects[project].mistakes() {
 			mistakes = append(mistakes, fmt.Errorf("retention.projects.%s.%w", project, mistake))
 		}
@@ -165,6 +168,7 @@ func (p Policy) limits() []limit {
 // request is the question that the sampling asks of a project's traces at some time.
 func (s Sampling) request(project string, now time.Time, grace time.Duration) query.SampleRequest {
 	return query.SampleRequest{
-		Project: project, Keep: s.Keep, Share: s.Share, EndedBefore: s.After.cutoff(now), UnchangedSince: now.Add(-grace),
+		Project: project, Keep: s.Keep, Share: s.Share,
+		StartedBefore: s.After.cutoff(now), EndedBefore: now.Add(-time.Duration(s.After)), UnchangedSince: now.Add(-grace),
 	}
 }

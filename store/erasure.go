@@ -70,15 +70,6 @@ func (s *Store) OpenErasures(ctx context.Context, since time.Time) (open []Erasu
 	return open, err
 }
 
-// LastErasure is when any erasure last moved on, in microseconds. Whoever holds stored data in memory reads it anew
-// when this changes.
-func (s *Store) LastErasure(ctx context.Context) (micros int64, err error) {
-	if err := s.conn.QueryRow(ctx, "SELECT toUnixTimestamp64Micro(max(changed_at)) FROM erasures").Scan(&micros); err != nil {
-		return 0, fmt.Errorf("check for erasures: %w", err)
-	}
-	return micros, nil
-}
-
 // BarTraces adds traces to an erasure. Ingesters drop their spans from then on.
 func (s *Store) BarTraces(ctx context.Context, e Erasure, ids []schema.TraceID) error {
 	if len(ids) == 0 {

@@ -27,5 +27,5 @@ func (p *Process) startRetention() error {
 
 // Erase erases a subject's data, under the process's rules of redaction.
 func (p *Process) Erase(ctx context.Context, subject retention.Subject) (retention.Receipt, error) {
-	return retention.Erase(ctx, p.store, p.rules, subject)
+	return retention.Eraser{Store: p.store, Rules: p.rules, AlertInterval: p.config.Alerts.Interval}.Erase(ctx, subject)
 }

@@ -1,3 +1,5 @@
+//go:build interop
+
 package cluster
 
 import (
@@ -29,7 +31,8 @@ func TestRetentionAndErasureReachEveryShard(t *testing.T) {
 
 	var user string
 	must(t, conn.QueryRow(t.Context(), "SELECT max(user_id) FROM traces").Scan(&user))
-	receipt, err := retention.Erase(t.Context(), db, testpipe.Rules(), retention.Subject{Project: schema.DefaultProject, Kind: retention.ByUser, ID: user})
+	eraser := retention.Eraser{Store: db, Rules: testpipe.Rules()}
+	receipt, err := eraser.Erase(t.Context(), retention.Subject{Project: schema.DefaultProject, Kind: retention.ByUser, ID: user})
 	must(t, err)
 	teststack.Send(t, traffic.Requests, service)
 	if left := count("spans"); left >= all || len(receipt.Mentions) > 0 {
