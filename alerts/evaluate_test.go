@@ -33,7 +33,7 @@ func TestTraceRulesFollowARunAcrossRestartsAndRewrites(t *testing.T) {
 	fired := l.step(tick, "long firing breached", "open firing breached")[0]
 	id := trace(1, l.now).ID.String()
 	if *fired.Value != 21 || fired.Threshold != 20 || fired.Labels["trace_id"] != id || fired.Labels["agent"] != "support" ||
-		fired.URL != "http://localhost:8080/api/v1/traces/"+id+"?project=default" || !fired.Traces[0].Running {
+		fired.URL != "http://localhost:8080/traces/"+id+"?project=default" || !fired.Traces[0].Running {
 		t.Errorf("got %+v", fired)
 	}
 

@@ -17,12 +17,12 @@ type links struct {
 
 func (l links) to(path, project string, params url.Values) string {
 	params.Set("project", project)
-	return strings.TrimRight(l.base, "/") + "/api/v1" + path + "?" + params.Encode()
+	return strings.TrimRight(l.base, "/") + path + "?" + params.Encode()
 }
 
 func (l links) trace(project, id string) string { return l.to("/traces/"+id, project, url.Values{}) }
 
-func (l links) rules(project string) string { return l.to("/alerts/rules", project, url.Values{}) }
+func (l links) rules(project string) string { return l.to("/alerts", project, url.Values{}) + "#rules" }
 
 func (l links) traces(project, filter string, from, to time.Time) string {
 	params := url.Values{"from": {from.UTC().Format(time.RFC3339)}, "to": {to.Add(time.Second).UTC().Format(time.RFC3339)}}
