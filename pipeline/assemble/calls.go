@@ -143,7 +143,8 @@ func (a *Assembler) describeRequest(call *schema.Call, c *claim) {
 	}
 }
 
-// charge prices a call. An own price may be listed under the name that was asked for, such as a deployment's.
+// charge prices a call. An own price may be listed under the name that was asked for, such as a deployment's,
+// and a snapshot that is newer than the list has the price of the name that was asked for.
 func (a *Assembler) charge(call *schema.Call, asked string, reported *schema.Money) {
 	if !hasTokens(&call.Usage) && reported == nil {
 		return
@@ -152,7 +153,8 @@ func (a *Assembler) charge(call *schema.Call, asked string, reported *schema.Mon
 	call.Cost, call.Price = a.prices.Cost(priced)
 	if asked != "" && (call.Price == nil || call.Price.Source != schema.PriceOwn) {
 		priced.Model = asked
-		if cost, applied := a.prices.Cost(priced); applied != nil && applied.Source == schema.PriceOwn {
+		cost, applied := a.prices.Cost(priced)
+		if applied != nil && (applied.Source == schema.PriceOwn || call.Price == nil && sameModel(call.Model, asked)) {
 			call.Cost, call.Price = cost, applied
 		}
 	}
@@ -179,6 +181,14 @@ func (a *Assembler) chargeAsTwin(call *schema.Call, c *claim) {
 }
 
 func (a *Assembler) addGuardrailCall(c check) {
+	if c.twinOf != nothing {
+		if n := &a.nodes[c.node]; n.Kind == schema.KindGuardrail {
+			a.out.Uncounted = append(a.out.Uncounted, schema.Uncounted{
+				SpanID: n.ID, Reason: schema.UncountedTwin, CountedOn: a.nodes[c.twinOf].ID,
+			})
+		}
+		return
+	}
 	call := a.addCall(c.node, schema.CallGuardrail, nil)
 	call.Guardrail, call.GuardrailPhase = c.Name, c.Phase
 	switch n := &a.nodes[c.node]; c.Verdict {

@@ -22,6 +22,9 @@ func (a *Assembler) findFailures() {
 		if n.Flags.Has(facts.Paused) {
 			n.stoppedAt = n.End
 		}
+		if n.guardBeneath && n.triggered && n.Kind == schema.KindGuardrail && !n.Flags.Has(facts.Failed) && n.ErrorType != "" {
+			n.stoppedAt, n.stoppedBy = n.End, n.ErrorType // it raised the verdict of the guardrails that it ran
+		}
 		if n.failed = n.Flags.Has(facts.Failed) && !a.isExcused(n); n.failed {
 			n.failedAt = max(n.failedAt, n.End)
 		}

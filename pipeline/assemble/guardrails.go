@@ -13,6 +13,8 @@ import (
 type check struct {
 	facts.Check
 	node int32
+	// twinOf is the span on which this check is counted instead, or nothing.
+	twinOf int32
 }
 
 // guarding is a span's part in guardrail checks, its own and those beneath it.
@@ -55,6 +57,7 @@ func (a *Assembler) findChecks() {
 		}
 	}
 	slices.SortStableFunc(a.checks, func(x, y check) int { return cmp.Compare(x.node, y.node) })
+	a.pairChecks()
 }
 
 func tripwireName(n *node) (name string, ok bool) {
@@ -135,7 +138,7 @@ func (a *Assembler) addCheck(at int32, c facts.Check) {
 	} else if c.Verdict == facts.Unknown && !n.Flags.Has(facts.Failed) {
 		n.undecided = int32(len(a.checks))
 	}
-	a.checks = append(a.checks, check{c, at})
+	a.checks = append(a.checks, check{c, at, nothing})
 }
 
 // addContentFilter counts a provider's filter once for a call, unless one of its spans has the check already.

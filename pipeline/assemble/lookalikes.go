@@ -8,12 +8,15 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"spanledger/pipeline/price"
 	"spanledger/schema"
 )
 
 const (
 	// clockSkew is how far two instrumentations' clocks may differ.
 	clockSkew = int64(20 * time.Millisecond)
+	// maxAftermath is how long a framework may work on an answer before it ends its own span.
+	maxAftermath = int64(100 * time.Millisecond)
 	// maxCandidates bounds the search for one claim's twin among those that end about when it does.
 	maxCandidates = 64
 )
@@ -72,8 +75,18 @@ func (a *Assembler) match(alike func(x, y *claim) bool) {
 	slices.SortFunc(a.pool, byEnd)
 	slices.SortFunc(a.seekers, byEnd)
 	pool := a.pool
-	for _, seeker := range a.seekers {
-		for len(pool) > 0 && (pool[0].key < seeker.key || pool[0].key == seeker.key && pool[0].end < seeker.start-clockSkew) {
+	for at := 0; at < len(a.seekers); at++ {
+		seeker := a.seekers[at]
+		if at == 0 || seeker.key != a.seekers[at-1].key {
+			for len(pool) > 0 && pool[0].key < seeker.key {
+				pool = pool[1:]
+			}
+			if paired := a.matchInOrder(withKey(pool, seeker.key), withKey(a.seekers[at:], seeker.key), alike); paired > 0 {
+				at, pool = at+paired-1, pool[paired:]
+				continue
+			}
+		}
+		for len(pool) > 0 && pool[0].key == seeker.key && pool[0].end < seeker.start-clockSkew {
 			pool = pool[1:]
 		}
 		best := nothing
@@ -92,6 +105,31 @@ func (a *Assembler) match(alike func(x, y *claim) bool) {
 			pool = pool[1:]
 		}
 	}
+}
+
+// withKey returns the candidates at the start of the list that have the key.
+func withKey(list []candidate, key uint64) []candidate {
+	if end := slices.IndexFunc(list, func(c candidate) bool { return c.key != key }); end >= 0 {
+		return list[:end]
+	}
+	return list
+}
+
+// matchInOrder pairs two accounts of one series of calls, or pairs nothing. Where calls follow each other faster
+// than clocks differ, the nearest in time is not the twin.
+func (a *Assembler) matchInOrder(xs, ys []candidate, alike func(x, y *claim) bool) (paired int) {
+	if len(xs) != len(ys) {
+		return 0
+	}
+	for i, x := range xs {
+		if x.scopes&ys[i].scopes != 0 || i > 0 && x.start < xs[i-1].end || !alike(x.claim, ys[i].claim) {
+			return 0
+		}
+	}
+	for i, x := range xs {
+		a.merge(x.claim, ys[i].claim)
+	}
+	return len(xs)
 }
 
 func distance(x, y *claim) int64 { return abs(x.start-y.start) + abs(x.end-y.end) }
@@ -116,8 +154,24 @@ func (c *claim) slack() int64 { return clockSkew + (c.end-c.start)/4 }
 func (a *Assembler) sameRequest(x, y *claim) bool {
 	longer, shorter := byLength(x, y)
 	return sameUsage(&x.usage, &y.usage) && longer.contains(shorter) &&
-		(longer.end-shorter.end <= longer.slack() || a.nodes[longer.shown].toolBeneath) &&
-		!x.responseID.Contradicts(y.responseID) && a.modelsAgree(x, y)
+		(longer.endsWith(shorter) || a.nodes[longer.shown].toolBeneath) &&
+		!x.responseID.Contradicts(y.responseID) && (a.modelsAgree(x, y) || a.differByAlias(x, y))
+}
+
+func (c *claim) endsWith(shorter *claim) bool {
+	return c.end-shorter.end <= min(c.slack(), clockSkew+maxAftermath)
+}
+
+// differByAlias reports whether one side knows only a deployment's or a gateway's name for the model: all else
+// is equal, and only one of the two names has a price.
+func (a *Assembler) differByAlias(x, y *claim) bool {
+	isPriced := func(c *claim) bool {
+		n := &a.nodes[c.shown]
+		_, applied := a.prices.Cost(price.Call{Provider: n.Provider, Model: n.Model, Time: c.end, Usage: c.usage})
+		return applied != nil
+	}
+	return x.usage.Input == y.usage.Input && x.usage.Output == y.usage.Output &&
+		abs(x.start-y.start) <= clockSkew && abs(x.end-y.end) <= clockSkew && isPriced(x) != isPriced(y)
 }
 
 // mayBeSameRequest also accepts a claim with no usage, if the times are close at both ends.
@@ -126,7 +180,7 @@ func (a *Assembler) mayBeSameRequest(x, y *claim) bool {
 		return a.sameRequest(x, y)
 	}
 	longer, shorter := byLength(x, y)
-	return longer.contains(shorter) && longer.end-shorter.end <= longer.slack() &&
+	return longer.contains(shorter) && longer.endsWith(shorter) &&
 		shorter.start-longer.start <= 2*longer.slack() && x.failed() == y.failed() &&
 		!x.responseID.Contradicts(y.responseID) && a.modelsAgree(x, y)
 }

@@ -44,6 +44,40 @@ func TestGuardrails(t *testing.T) {
 		{"a content filter refuses the request", `
 			1<0 0-9 run | AGENT | !Error code: 400 content_filter
 			2<1 1-8 a | CHAT | !Error code: 400 content_filter`, trigger + " llm_errors=1"},
+		{"two instrumentations of one check", `
+			1<0 0-900 run | AGENT
+			2<1 100-200 pii | @a | KIND=GUARDRAIL | !Stopped
+			3<1 115-215 g | @b | g.operation.name=guardrail_check | g.guardrail.name=pii | g.guardrail.triggered=true`,
+			trigger + " guardrail_unknown=0"},
+		{"parallel checks, each described twice", `
+			1<0 100-200 pii | @a | KIND=GUARDRAIL | passed=true
+			2<0 100-200 pii | @a | KIND=GUARDRAIL | passed=false
+			3<0 101-199 pii | @b | KIND=GUARDRAIL | passed=false
+			4<0 101-199 pii | @b | KIND=GUARDRAIL | passed=true`, "guardrail_checks=2 guardrail_triggers=1"},
+		{"checks that differ in name, time or phase", `
+			1<0 100-200 pii | @a | KIND=GUARDRAIL | guardrail.phase=input
+			2<0 100-200 tone | @b | KIND=GUARDRAIL
+			3<0 300-400 pii | @b | KIND=GUARDRAIL
+			4<0 100-200 pii | @c | KIND=GUARDRAIL | guardrail.phase=output`, "guardrail_checks=4"},
+		{"a tripwire in one tree and its check in another", `
+			1<0 0-900 run | @a | AGENT | !Guardrail tripwire triggered: {'guardrail': 'pii'}
+			2<0 700-800 pii | @b | KIND=GUARDRAIL | passed=false`, trigger},
+		{"LiteLLM logs a check twice", `
+			1<0 10-20 guardrail | @litellm | guardrail_name=pii | guardrail_status=success
+			2<0 10-20 guardrail | @litellm | guardrail_name=pii | guardrail_status=success
+			3<0 21-30 guardrail | @litellm | guardrail_name=pii | guardrail_status=success`, "guardrail_checks=2"},
+		{"LiteLLM masks", `1<0 0-9 g | guardrail_name=pii | guardrail_status=success | masked_entity_count={"EMAIL": 2}`, trigger},
+		{"LiteLLM masks nothing", `1<0 0-9 g | guardrail_name=pii | guardrail_status=success | masked_entity_count={}`, pass},
+		{"flagged for audit", `1<0 0-9 g | g.operation.name=apply_guardrail | g.security.decision.type=audit`, trigger},
+		{"allowed in audit mode", `1<0 0-9 g | g.operation.name=run_guardrail | g.guardrail.verdict.type=allow | g.guardrail.action.type=audit`, pass},
+		{"a moderation answer", `1<0 0-9 g | KIND=GUARDRAIL | output.value={"results":[{"flagged":false},{"flagged":true}]}`, trigger},
+		{"a runner raises its guard's verdict", `
+			1<0 0-9 run | AGENT | !stop | ^exception | exception.type=Halt
+			2<1 1-8 g | g.operation.name=guardrail.run | g.guardrail.status=FAILED | !stop | ^exception | exception.type=Halt
+			3<2 2-7 g | g.operation.name=guard | g.guardrail.status=FAILED`, trigger},
+		{"a guardrail's connection is blocked", `1<0 0-9 g | KIND=GUARDRAIL | !blocked by proxy | ^exception | exception.type=ConnectionError`, crash},
+		{"an unsafe text", `1<0 0-9 guardrail-check | is_safe=false`, trigger},
+		{"a filter on a later choice", `1<0 0-9 a | CHAT | USED(9,1) | g.response.finish_reasons=["stop","content_filter"]`, trigger},
 		{"a real failure after a trigger", `
 			1<0 0-9 run | AGENT | !database is down
 			2<1 1-3 guardrail-check | passed=false`, "guardrail_triggers=1 error=true failed=true"},
@@ -53,6 +87,7 @@ func TestGuardrails(t *testing.T) {
 func TestFailures(t *testing.T) {
 	runScenarios(t, []scenario{
 		{"approval", `1<0 0-9 t | TOOL=refund | ! | ^exception | exception.type=pydantic_ai.exceptions.ApprovalRequired`, "tool_errors=0 error=false"},
+		{"only an HTTP status", `1<0 0-9 c | CHAT | http.response.status_code=429`, "llm_errors=1 steps=0"},
 		{"a pause passed on", `
 			1<0 0-9 run | AGENT | !
 			2<1 1-8 review | KIND=CHAIN | !GraphInterrupt: []`, "error=false failed=false"},
@@ -65,7 +100,9 @@ func TestFailures(t *testing.T) {
 			1<0 0-1 t | TOOL=a | RESULT={"error":"no such order"}
 			2<0 0-1 t | TOOL=b | RESULT="{\"isError\":true,\"content\":[]}"
 			3<0 0-1 t | TOOL=c | RESULT={"type":"tool","data":{"status":"error","tool_call_id":"1"}}
-			4<0 0-1 t | TOOL=d | tool.success=false`, "tool_errors=4 tool_empty=0"},
+			4<0 0-1 t | TOOL=d | tool.success=false
+			5<0 0-1 t | TOOL=e | RESULT={"ok":false}
+			6<0 0-1 t | TOOL=f | RESULT={"jsonrpc":"2.0","result":{"isError":true}}`, "tool_errors=6 tool_empty=0"},
 		{"results that only mention errors", `
 			1<0 0-1 t | TOOL=a | RESULT={"error":null,"rows":[1]}
 			2<0 0-1 t | TOOL=b | RESULT={"payment":{"status":"error"}}

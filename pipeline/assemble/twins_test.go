@@ -15,6 +15,26 @@ func TestTwins(t *testing.T) {
 			2<0 10-505 a | @a | CHAT | USED(900,20)
 			3<0 12-498 b | @b | CHAT | USED(900,20)
 			4<0 13-503 b | @b | CHAT | USED(900,20)`, "llm_calls=2 input_tokens=1800"},
+		{"thinking that shows only in one twin's total", `
+			1<0 10-500 a | @a | CHAT | USED(900,20) | g.usage.total_tokens=1420
+			2<0 12-498 b | @b | CHAT | USED(900,20)`, "llm_calls=1 output_tokens=520"},
+		{"calls that follow each other faster than the clocks differ", `
+			1<0 100-108 a | @a | CHAT | USED(900,20)
+			2<0 112-120 a | @a | CHAT | USED(900,20)
+			3<0 124-132 a | @a | CHAT | USED(900,20)
+			4<0 118-126 b | @b | CHAT | USED(900,20)
+			5<0 130-138 b | @b | CHAT | USED(900,20)
+			6<0 142-150 b | @b | CHAT | USED(900,20)`, "llm_calls=3"},
+		{"equal calls that end far apart", `
+			1<0 10-4000 a | @a | CHAT | USED(900,20)
+			2<0 12-3500 b | @b | CHAT | USED(900,20)`, "llm_calls=2"},
+		{"three spellings of a model", `
+			1<0 10-500 a | @a | g.request.model=anthropic/claude-sonnet-4.5 | USED(900,20)
+			2<0 10-500 b | @b | g.request.model=claude-sonnet-4-5@20250929 | USED(900,20)
+			3<0 10-500 c | @c | g.request.model=claude-sonnet-4-5-20250929 | USED(900,20)`, "llm_calls=1"},
+		{"a gateway's alias", `
+			1<0 10-500 a | @a | g.request.model=smart | USED(900,20)
+			2<0 12-498 b | @b | CHAT | USED(900,20)`, "llm_calls=1 unpriced_calls=0"},
 		{"different response ids", `
 			1<0 10-500 a | @a | CHAT | USED(900,20) | g.response.id=chatcmpl-1
 			2<0 10-500 b | @b | CHAT | USED(900,20) | g.response.id=chatcmpl-2`, "llm_calls=2"},

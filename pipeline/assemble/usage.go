@@ -1,6 +1,7 @@
 package assemble
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 
@@ -71,15 +72,27 @@ func sameModel(x, y string) bool {
 	if x == y || x == "" || y == "" {
 		return true
 	}
-	x, y = x[strings.LastIndexByte(x, '/')+1:], y[strings.LastIndexByte(y, '/')+1:]
-	x, y = strings.TrimSuffix(strings.ToLower(x), "-latest"), strings.TrimSuffix(strings.ToLower(y), "-latest")
-	if len(x) < len(y) {
-		x, y = y, x
+	var room [2][64]byte
+	long, short := appendModel(room[0][:0], x), appendModel(room[1][:0], y)
+	if len(long) < len(short) {
+		long, short = short, long
 	}
-	_, rest, found := strings.Cut(x, y)
-	version := strings.TrimLeft(rest, "-@:v")
-	return found && (rest == "" || len(version) >= 2 && len(version) < len(rest) && isDigit(version[0]) &&
+	_, rest, found := bytes.Cut(long, short)
+	version := bytes.TrimLeft(rest, "-:v")
+	return found && (len(rest) == 0 || len(version) >= 2 && len(version) < len(rest) && isDigit(version[0]) &&
 		(isDigit(version[1]) || version[1] == ':'))
+}
+
+// appendModel writes a name without its route, and with the dashes for which gateways and Vertex AI put . and @.
+func appendModel(dst []byte, name string) []byte {
+	name = strings.TrimSuffix(strings.ToLower(name[strings.LastIndexByte(name, '/')+1:]), "-latest")
+	for _, c := range []byte(name) {
+		if c == '.' || c == '@' {
+			c = '-'
+		}
+		dst = append(dst, c)
+	}
+	return dst
 }
 
 func isDigit(c byte) bool { return c >= '0' && c <= '9' }

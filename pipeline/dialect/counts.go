@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/go-faster/jx"
@@ -20,7 +21,7 @@ const maxUsageDepth = 4
 // counts is token counts as a sender gave them.
 type counts struct {
 	schema.Usage
-	total int64
+	total, cacheWrite5m int64
 	// otherInput and otherOutput sum the buckets that no field stands for, such as input_image.
 	otherInput, otherOutput int64
 	// uncached is the input that was neither read from the cache nor written to it, where that is stated.
@@ -68,6 +69,8 @@ func (in *Interpreter) readCounts(document string) (c counts) {
 	}
 	in.json.ResetBytes(bytesOf(document))
 	_ = c.readObject(&in.json, "", 0) // what was read before a fault stands
+	// Some senders list cache writes only by how long they last.
+	c.CacheWrite = max(c.CacheWrite, c.cacheWrite5m+c.CacheWrite1h)
 	return c
 }
 
@@ -79,6 +82,12 @@ func (c *counts) readObject(d *jx.Decoder, parent string, depth int) error {
 		case next == jx.Number:
 			n, err := d.Float64()
 			c.set(parent, stringOf(key), n)
+			return err
+		case next == jx.String && string(key) == "cost": // as Vercel's gateway writes it
+			text, err := d.StrBytes()
+			if n, invalid := strconv.ParseFloat(stringOf(text), 64); invalid == nil {
+				c.set(parent, "cost", n)
+			}
 			return err
 		default:
 			return d.Skip()
@@ -111,8 +120,10 @@ func (c *counts) set(parent, key string, number float64) {
 	case "inputcachecreation", "cachecreation", "cachecreationtokens", "cachewritetokens", "inputcachewrite",
 		"inputcachewritetokens":
 		c.CacheWrite = max(c.CacheWrite, n)
-	case "ephemeral1hinputtokens", "cachecreationinputtokensabove1hr":
+	case "ephemeral1hinputtokens", "inputephemeral1hinputtokens", "inputcachecreation1h", "cachecreationinputtokensabove1hr":
 		c.CacheWrite1h = n
+	case "ephemeral5minputtokens", "inputephemeral5minputtokens", "inputcachecreation5m":
+		c.cacheWrite5m = n
 	case "reasoningtokens", "outputreasoningtokens", "outputreasoning", "reasoning", "thoughtstokencount":
 		c.Reasoning = n
 	case "inputaudio", "inputaudiotokens":

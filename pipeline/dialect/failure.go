@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"cmp"
+	"net/http"
 	"strconv"
 	"strings"
 
@@ -41,6 +42,10 @@ func (in *Interpreter) findFault(r *reading) (f fault, found bool) {
 		found = found || guardCrashed(r)
 	case schema.KindTool, schema.KindAgent, schema.KindLLM:
 		found = found || statesFailure(r)
+	}
+	if r.flags.Has(facts.Request) && !r.hasUsage() {
+		code, _ := r.number(httpStatus)
+		found = found || code >= http.StatusBadRequest
 	}
 	for i := len(s.Events) - 1; i >= 0; i-- {
 		if s.Events[i].Name != exceptionEvent {
@@ -89,7 +94,7 @@ func (in *Interpreter) judgeFault(r *reading, f fault, out *facts.Details) {
 		r.flags |= facts.Paused
 		return
 	case r.kind == schema.KindGuardrail && !guardCrashed(r) &&
-		(in.checks[0].Verdict == facts.Triggered || namesBlock(text)):
+		(in.checks[0].Verdict == facts.Triggered || namesBlock(text) && !containsAny(f.kind, "Connect", "Timeout")):
 		in.checks[0].Verdict = facts.Triggered
 	case r.kind == schema.KindGuardrail:
 		in.checks[0].Verdict = facts.Unknown
@@ -101,7 +106,7 @@ func (in *Interpreter) judgeFault(r *reading, f fault, out *facts.Details) {
 		if r.flags.Has(facts.Request) && namesContentFilter(text) {
 			out.FinishReason = facts.FinishContentFilter
 		}
-		if f == (fault{}) || namesBlock(text) || strings.Contains(text, "guardrail") || isRefusal(r, f) {
+		if f == (fault{}) || namesBlock(text) || containsAny(text, "guardrail", "by policy") || isRefusal(r, f) {
 			r.flags |= facts.Vague
 		}
 	}
@@ -125,7 +130,7 @@ func namesContentFilter(text string) bool {
 }
 
 func namesBlock(text string) bool {
-	return containsAny(text, "blocked", "tripwire", "intervened", "violated", "violation", "guarddenied",
+	return containsAny(text, "blocked", "tripwire", "intervened", "violated", "violation", "guarddenied", "guardvalidation",
 		"validation failed for field") || namesContentFilter(text)
 }
 

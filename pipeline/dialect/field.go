@@ -77,6 +77,7 @@ const (
 	errored
 	errorMessage
 	metadata
+	parameters // JSON with a request's settings
 	instructions
 	messages
 	messagePart

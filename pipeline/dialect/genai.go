@@ -25,7 +25,8 @@ func genAI() dialect {
 			cacheWriteTokens: "gen_ai.usage.cache_write.input_tokens gen_ai.usage.cache_creation.input_tokens " +
 				"gen_ai.usage.cache_creation_input_tokens gen_ai.usage.cache_write_input_tokens " +
 				"gen_ai.usage.cache_write_tokens gen_ai.usage.cache_creation_tokens gen_ai.usage.input_tokens.cache_write",
-			cacheWrite1hTokens: "anthropic.usage.cache_creation.ephemeral_1h_input_tokens",
+			cacheWrite1hTokens: "anthropic.usage.cache_creation.ephemeral_1h_input_tokens " +
+				"gen_ai.usage.cache_creation.ephemeral_1h_input_tokens",
 			reasoningTokens: "gen_ai.usage.reasoning.output_tokens gen_ai.usage.reasoning_tokens " +
 				"gen_ai.usage.output_tokens.reasoning gen_ai.usage.thoughts_tokens " +
 				"gen_ai.usage.output_tokens_details.reasoning_tokens gen_ai.usage.completion_tokens_details.reasoning_tokens",

@@ -20,10 +20,11 @@ func guardrails() dialect {
 				"gen_ai.security.verdict.value gen_ai.guardrail.status gen_ai.guardrail.result.value " +
 				"gen_ai.guardrail.result.type validator.validate.output.outcome guardrail.verdict guardrail.decision " +
 				"guardrail.outcome guardrail.result guardrail.status",
-			guardAction:    "gen_ai.guardrail.action.type gen_ai.security.action.type guardrail.action",
-			guardPassed:    "validation_passed guardrail.passed gen_ai.guardrail.passed",
-			guardTriggered: "gen_ai.guardrail.triggered guardrail.triggered guardrail.blocked guardrail.flagged rail.stop",
-			guardError:     "gen_ai.guardrail.error.type",
+			guardAction: "gen_ai.guardrail.action.type gen_ai.security.action.type guardrail.action",
+			guardPassed: "validation_passed guardrail.passed guardrail.allowed gen_ai.guardrail.passed",
+			guardTriggered: "gen_ai.guardrail.triggered guardrail.triggered guardrail.blocked guardrail.flagged rail.stop " +
+				"guardrail.tripwire_triggered",
+			guardError: "gen_ai.guardrail.error.type",
 			guardFilter: "gen_ai.bedrock.guardrail.input_filter gen_ai.bedrock.guardrail.output_filter " +
 				"gen_ai.prompt.prompt_filter_results gen_ai.completion.#.content_filter_results " +
 				"gen_ai.completion.content_filter_results",

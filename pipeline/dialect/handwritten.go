@@ -7,9 +7,11 @@ import "spanledger/schema"
 func handWritten() dialect {
 	return dialect{
 		keys: map[field]string{
-			looseModel:       "llm.model model model_name",
-			inputTokens:      "llm.usage.input_tokens llm.input_tokens llm.prompt_tokens input_tokens prompt_tokens",
-			outputTokens:     "llm.usage.output_tokens llm.output_tokens llm.completion_tokens output_tokens completion_tokens",
+			looseModel: "llm.model model model_name",
+			inputTokens: "llm.usage.input_tokens llm.input_tokens llm.prompt_tokens input_tokens prompt_tokens " +
+				"usage.input_tokens usage.prompt_tokens llm.tokens.input llm.tokens.prompt tokens.input tokens.prompt",
+			outputTokens: "llm.usage.output_tokens llm.output_tokens llm.completion_tokens output_tokens completion_tokens " +
+				"usage.output_tokens usage.completion_tokens llm.tokens.output llm.tokens.completion tokens.output tokens.completion",
 			totalTokens:      "total_tokens",
 			cacheReadTokens:  "cache_read_input_tokens cache_read_tokens cached_tokens",
 			cacheWriteTokens: "cache_creation_input_tokens cache_creation_tokens cache_write_tokens",
@@ -29,8 +31,8 @@ func handWritten() dialect {
 			evalRunID:    "eval.run_id eval.run.id eval_run_id evalRunId gen_ai.evaluation.run.id",
 
 			looseVerdict:   "verdict decision outcome action",
-			loosePassed:    "passed allowed",
-			looseTriggered: "triggered blocked flagged tripwire_triggered",
+			loosePassed:    "passed allowed safe is_safe",
+			looseTriggered: "triggered blocked flagged tripwire_triggered violation",
 
 			messages: "prompt messages",
 			input:    "input arguments args",
@@ -47,6 +49,7 @@ func handWritten() dialect {
 		},
 		// What LangChain and LangGraph put in metadata.
 		namespaces: "ls_ lc_ langgraph_ checkpoint_ __",
+		carriers:   "langsmith.metadata.",
 		marks:      "input_tokens",
 		refine:     func(r *reading) { r.providerCounts = true },
 	}

@@ -46,7 +46,7 @@ func TestUsage(t *testing.T) {
 		cached + " | @ours | g.usage.total_tokens=1350":                                  {1300, 50, 400, 0},
 		cached + " | @ours | g.usage.total_tokens=550":                                   {900, 50, 400, 0},
 		claude + " | g.usage.total_tokens=5950":                                          {5900, 50, 0, 0},
-		gemini + " | g.usage.total_tokens=1000":                                          {900, 100, 0, 0},
+		gemini + " | g.usage.total_tokens=1000":                                          {900, 100, 0, 50},
 		gemini + " | g.usage.reasoning_tokens=30 | g.usage.total_tokens=980":             {900, 80, 0, 30},
 		gemini + " | g.usage.reasoning_tokens=300":                                       {900, 350, 0, 300},
 		gemini + " | g.usage.reasoning_tokens=30 | g.usage.total_tokens=1150":            {1100, 50, 0, 30},

@@ -3,6 +3,8 @@ package dialect
 import (
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"spanledger/pipeline/facts"
 	"spanledger/schema"
 )
@@ -24,7 +26,7 @@ func liteLLM() dialect {
 			cost:          "gen_ai.cost.total_cost litellm.cost.total",
 			userID:        "llm.user metadata.user_api_key_end_user_id llm.*.user metadata.user_api_key_user_id",
 			output:        "llm.*.choices",
-			marker:        "llm.*.encoding_format llm.*.data",
+			marker:        "llm.*.encoding_format llm.*.data masked_entity_count litellm.guardrail.masked_entity_count",
 			content:       "llm.*.system llm.*.candidates hidden_params guardrail_response",
 
 			guardName:    "litellm.guardrail.name guardrail_name",
@@ -42,13 +44,22 @@ func liteLLM() dialect {
 		names:      map[schema.Kind]string{schema.KindLLM: liteLLMRequest + " " + liteLLMRawRequest},
 		namespaces: "litellm. metadata. guardrail_ masked_entity_count",
 		scopes:     "litellm",
-		marks:      "metadata.usage_object hidden_params",
+		marks:      "metadata.usage_object hidden_params guardrail_status litellm.guardrail.status",
 		refine:     refineLiteLLM,
 	}
 }
 
 func refineLiteLLM(r *reading) {
 	switch {
+	case r.kind == schema.KindGuardrail:
+		// Each logging hook writes the check again, and one that masks reports success.
+		r.timesIdentify = strings.HasPrefix(r.scope, "litellm")
+		gjson.Parse(r.raw(marker)).ForEach(func(_, masked gjson.Result) bool {
+			if masked.Int() > 0 {
+				r.replace(guardAction, "mask")
+			}
+			return true
+		})
 	case r.name == liteLLMRawRequest:
 		if r.has(marker) {
 			r.kind = schema.KindEmbedding

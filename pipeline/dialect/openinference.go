@@ -15,7 +15,7 @@ func openInference() dialect {
 			inputTokens:       "llm.token_count.prompt",
 			outputTokens:      "llm.token_count.completion",
 			totalTokens:       "llm.token_count.total",
-			cacheReadTokens:   "llm.token_count.prompt_details.cache_read",
+			cacheReadTokens:   "llm.token_count.prompt_details.cache_read llm.token_count.prompt_details.cache_input",
 			cacheWriteTokens:  "llm.token_count.prompt_details.cache_write",
 			reasoningTokens:   "llm.token_count.completion_details.reasoning",
 			inputAudioTokens:  "llm.token_count.prompt_details.audio",
@@ -30,7 +30,7 @@ func openInference() dialect {
 			metadata:   "metadata",
 			input:      "input.value",
 			output:     "output.value",
-			content:    "llm.invocation_parameters",
+			parameters: "llm.invocation_parameters embedding.invocation_parameters",
 
 			messagePart: "llm.input_messages.#.message.content " +
 				"llm.input_messages.#.message.contents.#.message_content.text",

@@ -43,6 +43,8 @@ type state struct {
 	cacheUnreported bool
 	// losesArguments says that {} in a request for a tool may stand for any arguments.
 	losesArguments bool
+	// timesIdentify says that copies of one check, under different span ids, start at exactly the same time.
+	timesIdentify bool
 	// tripwire names the guardrail that stopped this run.
 	tripwire string
 }

@@ -3,6 +3,8 @@ package dialect
 import (
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"spanledger/pipeline/facts"
 	"spanledger/schema"
 )
@@ -16,7 +18,10 @@ func (in *Interpreter) readRequest(r *reading, from *origin, out *facts.Details)
 	} else if !r.hasUsage() {
 		r.offer(providerUsage, trailingUsage(r.raw(output)))
 	}
-	out.FinishReason = in.finishReasons.get(r.text(finishReason))
+	if !r.hasModel() {
+		r.offer(requestModel, gjson.Get(r.raw(parameters, input), "model").Str)
+	}
+	out.FinishReason = in.finishReason(r)
 	out.ResponseID, out.CallID = facts.HashID(r.text(responseID)), facts.HashID(r.text(callID))
 	in.readUsage(r, from, out)
 }
@@ -33,7 +38,9 @@ func (in *Interpreter) readAnswer(r *reading) {
 	reason := in.finishReasons.get(r.text(finishReason))
 	a.listed = len(a.requests) > 0
 	noRequests := a.listed || reason != facts.FinishToolCalls && !containsAny(document, "ool", "unction")
-	described := reason != "" && r.hasUsage() && r.hasModel()
+	// Azure answers with a dated name, so any other may be a deployment's.
+	deployment := in.providers.get(r.text(provider)) == "azure" && !strings.Contains(r.text(responseModel), "-20")
+	described := reason != "" && r.hasUsage() && r.hasModel() && !deployment
 	if described && noRequests && (r.has(responseModel) || document[0] == '[') {
 		r.offer(responseID, leadingID(document))
 		return
@@ -43,6 +50,10 @@ func (in *Interpreter) readAnswer(r *reading) {
 	r.offer(finishReason, a.finishReason)
 	// A model's structured output may have an id or a model of its own.
 	if a.isResponse {
+		if deployment && a.model != "" {
+			r.offer(requestModel, r.text(responseModel))
+			r.replace(responseModel, "")
+		}
 		r.offer(responseID, a.id)
 		r.offer(responseModel, a.model)
 		r.offer(providerUsage, a.usage)
@@ -81,6 +92,20 @@ func (in *Interpreter) prompt(r *reading) facts.Prompt {
 	}
 	in.parts, in.buffer = parts, facts.AppendPrompt(in.buffer[:0], parts)
 	return facts.Prompt(in.copies.get(stringOf(in.buffer)))
+}
+
+// finishReason is that of the first choice, unless another was cut or filtered.
+func (in *Interpreter) finishReason(r *reading) string {
+	reason := in.finishReasons.get(r.text(finishReason))
+	if list := r.raw(finishReason); strings.Contains(list, `",`) {
+		gjson.Parse(list).ForEach(func(_, choice gjson.Result) bool {
+			if other := in.finishReasons.get(choice.Str); other == facts.FinishLength || other == facts.FinishContentFilter {
+				reason = other
+			}
+			return reason != facts.FinishContentFilter
+		})
+	}
+	return reason
 }
 
 // finishName maps providers' words for the same ending to one.

@@ -37,7 +37,7 @@ func readResult(r *reading, result string) {
 	}
 }
 
-func mayReportError(text string) bool { return containsAny(text, "rror", "success") }
+func mayReportError(text string) bool { return containsAny(text, "rror", "success", `"ok"`) }
 
 // isErrorText knows the sentences into which frameworks turn a tool's exception, and Python's way
 // of writing an MCP result.
@@ -65,8 +65,10 @@ func isErrorJSON(result gjson.Result) (failed bool) {
 		case "isError", "is_error":
 			failed = value.Type == gjson.True
 			return false
-		case "success":
+		case "success", "ok":
 			failed = value.Type == gjson.False
+		case "result", "output": // JSON-RPC's or a framework's envelope around an MCP result
+			failed = value.IsObject() && value.Get("isError").Type == gjson.True
 		case "status":
 			failed = strings.EqualFold(value.Str, "error")
 		case "type":

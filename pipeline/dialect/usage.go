@@ -159,6 +159,8 @@ func (c *counts) explainTotal(known arithmetic, cacheIncluded bool) bool {
 		}
 		c.Input += gap
 		return gap >= missing
+	case c.Output > 0:
+		c.Output, c.Reasoning = c.Output+gap, gap
 	default:
 		c.Output += gap
 	}

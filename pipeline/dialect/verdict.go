@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -29,6 +30,10 @@ func (in *Interpreter) readVerdicts(r *reading, out *facts.Details) {
 	case isGuard:
 		r.offer(guardName, cmp.Or(r.subject(), r.name))
 		in.addCheck(r, max(statedVerdict(r), looseVerdictOf(r)))
+		if r.timesIdentify {
+			in.buffer = strconv.AppendInt(in.buffer[:0], r.span.Start, 10)
+			out.CallID = facts.HashID(stringOf(in.buffer))
+		}
 	case r.hasVerdict():
 		in.addCheck(r, statedVerdict(r))
 	}
@@ -120,7 +125,11 @@ func statedVerdict(r *reading) facts.Verdict {
 	if guardCrashed(r) {
 		return facts.Unknown
 	}
-	verdict := max(verdictIn(r, guardVerdict, guardPassed, guardTriggered), verdictOf(r.text(guardAction)))
+	verdict := verdictIn(r, guardVerdict, guardPassed, guardTriggered)
+	// A guardrail that only audits records what it lets through as well.
+	if action := r.text(guardAction); verdict == facts.Unknown || !strings.EqualFold(action, "audit") {
+		verdict = max(verdict, verdictOf(action))
+	}
 	// A provider's own result may be the boolean "was anything detected".
 	return cmp.Or(verdict, triggeredIf(r.truth(guardVerdict)))
 }
@@ -148,6 +157,13 @@ func verdictInDocument(document string, depth int) (verdict facts.Verdict) {
 			verdict = max(verdict, triggeredIf(value.Bool(), value.IsBool()))
 		case "passed", "pass", "allowed", "valid", "isvalid", "safe", "issafe", "validationpassed":
 			verdict = max(verdict, triggeredIf(!value.Bool(), value.IsBool()))
+		case "results": // a moderation API's, one for each input
+			value.ForEach(func(_, result gjson.Result) bool {
+				if depth == 0 {
+					verdict = max(verdict, verdictInDocument(result.Raw, depth+1))
+				}
+				return true
+			})
 		case "action", "verdict", "decision", "outcome", "result", "status", "output":
 			if depth == 0 {
 				verdict = max(verdict, verdictInDocument(value.Raw, depth+1))

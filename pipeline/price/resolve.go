@@ -28,7 +28,7 @@ func (l *list) resolve(providerName, model string) listing {
 	p := l.provider(providerName)
 	// An open provider says nothing certain about who bills the call.
 	open := l.byID[providerName] == nil || namesProtocol(providerName)
-	if head, rest, ok := strings.Cut(model, "/"); ok && open {
+	if head, rest, ok := cutRoute(model); ok && open {
 		if route := CanonicalProvider(head); l.byID[route] != nil || runsLocally(route) {
 			return l.resolve(route, rest)
 		}
@@ -49,6 +49,14 @@ func (l *list) resolve(providerName, model string) listing {
 		return l.resolve(providerName, rest)
 	}
 	return listing{}
+}
+
+// cutRoute splits openai/gpt-4o and openai:gpt-4o. The colon in a Bedrock id comes after a dot.
+func cutRoute(model string) (route, rest string, ok bool) {
+	if route, rest, ok = strings.Cut(model, ":"); ok && !strings.ContainsAny(route, "./") {
+		return route, rest, true
+	}
+	return strings.Cut(model, "/")
 }
 
 // withoutFineTuneID cuts off what tells one fine-tune from another of the same base model.
