@@ -84,7 +84,7 @@ func (req ValuesRequest) counts(d schema.Dimension) (MetricsRequest, error) {
 	var refusal error
 	for _, name := range []string{"traces", "total_tokens", "tool_calls", "guardrail_checks"} {
 		one := metrics
-		one.Metrics = []string{name}
+		one.Metrics, one.Order = []string{name}, ""
 		if err := one.Validate(); err != nil {
 			refusal = err
 		} else if name == "traces" || d.CallSQL != "" {
