@@ -72,9 +72,10 @@ dist: ## Pack the binaries, docs and dashboards into dist/; GOOS and GOARCH choo
 	tar -czf "$(DIST_DIR)/$(DIST_NAME).tar.gz" -C "$(DIST_DIR)" "$(DIST_NAME)"
 	rm -rf "$(DIST_DIR)/$(DIST_NAME)"
 
-.env: ## Write random passwords for docker-compose.yml
+.env: ## Write random passwords and an API key for docker-compose.yml
 	umask 077; for name in CLICKHOUSE_WRITER CLICKHOUSE_READER GRAFANA; do \
 		echo "$${name}_PASSWORD=$$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+	echo "SPANLEDGER_ADMIN_KEY=sl_$$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')" >> $@
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

@@ -1,4 +1,4 @@
-# `make .env` writes the passwords; then `docker compose up --build --wait`. See docs/deploy.md.
+# `make .env` writes the passwords and the key; then `docker compose up --build --wait`. See docs/deploy.md.
 name: spanledger
 
 x-health: &health
@@ -74,11 +74,23 @@ services:
       <<: *health
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8081/readyz"]
 
+  # The API refuses to start without a key, so this registers the one in .env, and ends.
+  keys:
+    <<: *spanledger
+    restart: "no"
+    command: [spanledger, keys, create, --from-env, --scope, admin, --name, compose, --config, /etc/spanledger.yaml]
+    environment:
+      CLICKHOUSE_WRITER_PASSWORD: *writer-password
+      SPANLEDGER_KEY: ${SPANLEDGER_ADMIN_KEY:?run make .env}
+    depends_on:
+      clickhouse: {condition: service_healthy}
+
   api:
     <<: *spanledger
     command: [api, --config, /etc/spanledger.yaml]
     ports: ["127.0.0.1:8080:8080"]
     depends_on:
+      keys: {condition: service_completed_successfully}
       clickhouse: {condition: service_healthy}
     healthcheck:
       <<: *health

@@ -10,6 +10,7 @@ import (
 	"spanledger/alerts/notify"
 	"spanledger/alerts/rule"
 	"spanledger/alerts/state"
+	"spanledger/internal/access"
 	"spanledger/query"
 	"spanledger/schema"
 )
@@ -128,6 +129,9 @@ func (m *Manager) Rules(ctx context.Context, project string) (RuleList, error) {
 	list := RuleList{Rules: []RuleStatus{}, Freshness: m.freshness(last, project)}
 	if mistakes := m.reloadErr.Load(); mistakes != nil {
 		list.ConfigError = *mistakes
+		if access.Confined(ctx) {
+			list.ConfigError = "the server's log lists the mistakes, since they may concern other projects"
+		}
 	}
 	for _, r := range m.set.Load().rules {
 		progress, evaluated := last.Rules[r.Name]

@@ -13,6 +13,7 @@ import (
 	"spanledger/alerts/notify"
 	"spanledger/alerts/rule"
 	"spanledger/alerts/state"
+	"spanledger/internal/access"
 	"spanledger/internal/config"
 )
 
@@ -27,7 +28,7 @@ func AlertRoutes(manager *alerts.Manager) Routes {
 		Route(r, operation("alert-rules", http.MethodGet, "/rules", "The running rules and their health"), h.rules)
 		Route(r, operation("alert-history", http.MethodGet, "/history", "Past notifications"), h.history)
 		Route(r, operation("alert-deliveries", http.MethodGet, "/deliveries", "Deliveries to receivers"), h.deliveries)
-		Route(r, operation("alert-backtest", http.MethodPost, "/backtest", "When a rule would have fired"), h.backtest)
+		Route(r, Needs(access.Read, operation("alert-backtest", http.MethodPost, "/backtest", "When a rule would have fired")), h.backtest)
 		Route(r, operation("silences", http.MethodGet, "/silences", "Silences that have not ended"), h.silences)
 		add := operation("add-silence", http.MethodPost, "/silences", "Silence alerts for a while")
 		add.DefaultStatus = http.StatusCreated

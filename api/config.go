@@ -5,12 +5,15 @@ import (
 	"net"
 	"net/url"
 	"strings"
+
+	"spanledger/internal/tlsconfig"
 )
 
 // Config says where the API is reached.
 type Config struct {
-	Listen    string `yaml:"listen" help:"The address that the API listens on."`
-	PublicURL string `yaml:"public_url" help:"The URL at which people reach the API, for links in notifications. Set it behind a proxy, whose host name is otherwise refused."`
+	Listen    string           `yaml:"listen" help:"The address that the API listens on."`
+	PublicURL string           `yaml:"public_url" help:"The URL at which people reach the API, for links in notifications. Set it behind a proxy, whose host name is otherwise refused. Any host but a loopback one turns keys on."`
+	TLS       tlsconfig.Server `yaml:"tls" help:"TLS for the API and the pages."`
 }
 
 // DefaultConfig listens on loopback.
@@ -40,5 +43,5 @@ func (c Config) BaseURL() string {
 	if host == "" || net.ParseIP(host).IsUnspecified() {
 		host = "localhost"
 	}
-	return "http://" + net.JoinHostPort(host, port)
+	return c.TLS.Scheme() + "://" + net.JoinHostPort(host, port)
 }

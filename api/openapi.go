@@ -17,6 +17,9 @@ func humaConfig(version string) huma.Config {
 	config.Info.Description = "Exact token, cost, tool and guardrail figures for LLM agents."
 	config.OpenAPIPath = Prefix + "/openapi"
 	config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", nil
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{keyScheme: {
+		Type: "http", Scheme: "bearer", Description: "A key from `spanledger keys create`. On loopback none is needed.",
+	}}
 	config.Transformers = []huma.Transformer{explainValidation}
 	config.Formats = map[string]huma.Format{
 		jsonType: huma.DefaultJSONFormat,
@@ -43,7 +46,7 @@ func refuseCSV([]byte, any) error { return huma.ErrUnknownContentType }
 func describeShared(op *huma.Operation, tabular bool) {
 	op.Parameters = append(op.Parameters, &huma.Param{
 		Name: projectParam, In: "query", Schema: &huma.Schema{Type: huma.TypeString},
-		Description: "The project to use, instead of the server's default.",
+		Description: "The project to use, instead of the server's default. With a key, only the key's own.",
 	})
 	if !tabular {
 		return

@@ -142,6 +142,12 @@ func TestALoopbackListenerRefusesForeignPages(t *testing.T) {
 	}
 }
 
+func TestALoopbackListenerRefusesToBeEmbeddedButMayBeLinkedTo(t *testing.T) {
+	for mode, status := range map[string]int{"no-cors": 403, "navigate": 200} {
+		decode(t, send(api.New(api.Options{}), http.MethodGet, route("/catalog"), "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", mode), status)
+	}
+}
+
 func TestConfig(t *testing.T) {
 	for config, base := range map[api.Config]string{
 		api.DefaultConfig():      "http://127.0.0.1:8080",

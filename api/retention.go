@@ -7,6 +7,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"spanledger/internal/access"
 	"spanledger/query"
 	"spanledger/retention"
 )
@@ -20,9 +21,9 @@ func RetentionRoutes(keeper *retention.Keeper) Routes {
 		Route(r, huma.Operation{OperationID: "unpin", Method: http.MethodDelete, Path: pin, Summary: "Leave a trace to sampling"}, h.setPin(false))
 		Route(r, huma.Operation{OperationID: "pins", Path: "/pins", Summary: "The pinned traces"}, h.pins)
 		Route(r, huma.Operation{OperationID: "retention", Path: "/retention", Summary: "The project's policy, and what it keeps"}, h.current)
-		Route(r, huma.Operation{
+		Route(r, Needs(access.Read, huma.Operation{
 			OperationID: "retention-dry-run", Method: http.MethodPost, Path: "/retention/dry-run", Summary: "What another policy would keep",
-		}, h.dryRun)
+		}), h.dryRun)
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/time/rate"
+
+	"spanledger/internal/access"
 )
 
 // Prefix leads the path of every REST route.
@@ -32,6 +34,7 @@ type Routes func(*Router)
 // Router gives every operation the same handling of projects, formats and errors.
 type Router struct {
 	api            huma.API
+	gate           access.Gate
 	defaultProject string
 	logger         *slog.Logger
 	failureLog     rate.Sometimes
@@ -41,6 +44,7 @@ type Router struct {
 func newRouter(engine *gin.Engine, options Options) *Router {
 	r := &Router{
 		api:            humagin.New(engine, humaConfig(options.Version)),
+		gate:           options.Gate,
 		defaultProject: options.DefaultProject,
 		logger:         options.Logger,
 		failureLog:     rate.Sometimes{First: 10, Interval: 10 * time.Second},
@@ -69,6 +73,7 @@ type response[Body any] struct {
 func Route[In, Body any](r *Router, op huma.Operation, handle Handler[In, Body]) {
 	_, tabular := any(*new(Body)).(Tabular)
 	op.Method, op.Path = cmp.Or(op.Method, http.MethodGet), Prefix+op.Path
+	op = withDefaultScope(op)
 	describeShared(&op, tabular)
 	huma.Register(r.api, op, func(ctx context.Context, in *In) (*response[Body], error) {
 		asked := ctx.Value(requestKey{}).(request)
@@ -97,17 +102,19 @@ type request struct {
 }
 
 func (r *Router) admit(ctx huma.Context, next func(huma.Context)) {
-	if refusal := checkQuery(ctx); refusal != nil {
-		abort(humagin.Unwrap(ctx), refusal)
+	c := humagin.Unwrap(ctx)
+	project, ok := pass(c, r.gate, access.Request{
+		Project: ctx.Query(projectParam), Scope: scopeOf(ctx.Operation()), DefaultProject: r.defaultProject,
+	})
+	if !ok {
 		return
 	}
-	asked := request{project: r.project(ctx), csv: wantsCSV(ctx)}
+	if refusal := checkQuery(ctx); refusal != nil {
+		abort(c, refusal)
+		return
+	}
+	asked := request{project: project, csv: wantsCSV(ctx)}
 	next(uniformErrors{huma.WithValue(ctx, requestKey{}, asked)})
-}
-
-// project is the one place that decides whose data a request sees.
-func (r *Router) project(ctx huma.Context) string {
-	return cmp.Or(ctx.Query(projectParam), r.defaultProject)
 }
 
 func wantsCSV(ctx huma.Context) bool {

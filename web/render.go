@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"spanledger/internal/access"
 	"spanledger/schema"
 )
 
@@ -38,6 +39,7 @@ type frame struct {
 	links
 	Ingestion schema.Progress
 	Late      bool
+	SignedIn  bool
 }
 
 // templates holds a set for each page: its own file, and the shared ones, whose names start with "shared".
@@ -78,7 +80,7 @@ func (s *site) write(w http.ResponseWriter, r request, p page) {
 }
 
 func (s *site) frame(r request, p page) frame {
-	f := frame{page: p, links: r.links}
+	f := frame{page: p, links: r.links, SignedIn: access.Confined(r.Context())}
 	if p.template == "problem" {
 		return f
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"spanledger/alerts"
+	"spanledger/internal/access"
 	"spanledger/query"
 	"spanledger/schema"
 )
@@ -25,6 +26,8 @@ const maxFormBytes = 64 << 10
 type Options struct {
 	Reader *query.Reader
 	Alerts *alerts.Manager
+	// Gate says which project a request reaches.
+	Gate access.Gate
 	// DefaultProject answers requests that name none.
 	DefaultProject string
 	Logger         *slog.Logger
@@ -55,6 +58,8 @@ func New(options Options) http.Handler {
 	s := &site{Options: options, templates: parseTemplates(), failureLog: rate.Sometimes{First: 10, Interval: 10 * time.Second}}
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /static/{file}", serveStatic)
+	mux.HandleFunc("POST /signin", s.signIn)
+	mux.HandleFunc("POST /signout", s.signOut)
 	for pattern, handle := range map[string]handler{
 		"GET /{$}":                        s.overview,
 		"GET /find":                       s.find,
@@ -74,19 +79,13 @@ func New(options Options) http.Handler {
 	return secure(http.MaxBytesHandler(http.NewCrossOriginProtection().Handler(mux), maxFormBytes))
 }
 
-// project is the one place that decides whose data a page shows.
-func (s *site) project(r *http.Request) (string, error) {
-	return cmp.Or(r.URL.Query().Get("project"), s.DefaultProject), nil
-}
-
 func (s *site) serve(handle handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, raw *http.Request) {
-		project, err := s.project(raw)
-		r := request{raw, linksFrom(raw.URL, project), time.Now()}
-		var answer page
-		if err == nil {
-			answer, err = handle(r)
+		r, ok := s.admit(w, raw)
+		if !ok {
+			return
 		}
+		answer, err := handle(r)
 		if err != nil {
 			answer = s.explain(r, err)
 		}

@@ -40,6 +40,9 @@ func Compile(spec Spec, project string) (*Rule, Problems) {
 	c := &compiler{Rule: &Rule{Spec: spec, Zone: time.UTC}}
 	c.Project, c.Severity = cmp.Or(c.Project, project), cmp.Or(c.Severity, "warning")
 	c.Notify = slices.Compact(slices.Sorted(slices.Values(c.Notify)))
+	if err := schema.CheckProject(c.Project); spec.Project != "" && err != nil {
+		c.Add("project", "%v", err)
+	}
 	c.checkCommon()
 	switch {
 	case c.Trace != "":

@@ -4,6 +4,7 @@ package apiclient
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,18 +13,24 @@ import (
 	"net/url"
 	"strings"
 	"unicode"
+
+	"spanledger/internal/tlsconfig"
 )
 
 // Flags are the command-line flags that choose an API and a project. Embed them in a kong command.
 type Flags struct {
 	API     string `name:"api" env:"SPANLEDGER_API" default:"http://127.0.0.1:8080" placeholder:"URL" help:"Where the API is (default: ${default})."`
 	Project string `placeholder:"NAME" help:"The project to use, instead of the server's default."`
+	Key     string `env:"SPANLEDGER_KEY" placeholder:"KEY" help:"The API key. The variable keeps it out of process lists."`
+	CAFile  string `name:"ca-file" env:"SPANLEDGER_CA_FILE" placeholder:"FILE" help:"PEM file of the authorities to trust, in place of the system's."`
 }
 
 // Client calls one API, within one project.
 type Client struct {
 	base    *url.URL
 	project string
+	key     string
+	http    *http.Client
 }
 
 // New checks the address, which may be a bare host and port.
@@ -36,7 +43,11 @@ func New(flags Flags) (*Client, error) {
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, errors.New("--api must be a URL such as http://127.0.0.1:8080")
 	}
-	return &Client{base: base, project: flags.Project}, nil
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	if transport.TLSClientConfig, err = (tlsconfig.Config{Enabled: true, CAFile: flags.CAFile}).Build(); err != nil {
+		return nil, fmt.Errorf("--ca-file: %w", err)
+	}
+	return &Client{base: base, project: flags.Project, key: strings.TrimSpace(flags.Key), http: &http.Client{Transport: transport}}, nil
 }
 
 // Error is an answer other than a success.
@@ -82,7 +93,7 @@ func (c *Client) exchange(ctx context.Context, method, route string, params url.
 	if err != nil {
 		return err
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := c.http.Do(request)
 	if err != nil {
 		return c.unreachable(ctx, err)
 	}
@@ -113,6 +124,9 @@ func (c *Client) newRequest(ctx context.Context, method, route string, params ur
 		}
 	}
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), &content)
+	if err == nil && c.key != "" {
+		request.Header.Set("Authorization", "Bearer "+c.key)
+	}
 	if err == nil && body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
@@ -125,6 +139,9 @@ func (c *Client) unreachable(ctx context.Context, err error) error {
 	}
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return fmt.Errorf("cannot trust the API at %s (name a private authority with --ca-file): %w", c.base.Redacted(), err)
 	}
 	return fmt.Errorf("cannot reach the API at %s (start it with `spanledger up`, or set --api): %w", c.base.Redacted(), err)
 }

@@ -10,8 +10,10 @@ import (
 
 	"spanledger/alerts"
 	"spanledger/api"
+	"spanledger/internal/access"
 	"spanledger/internal/config"
 	"spanledger/internal/database"
+	"spanledger/internal/tlsconfig"
 	"spanledger/pipeline"
 	"spanledger/pipeline/dialect"
 	"spanledger/pipeline/kafka"
@@ -36,6 +38,7 @@ type Config struct {
 	Redaction  redact.Config      `yaml:"redaction" help:"What is taken out before anything is stored."`
 	Prices     price.Config       `yaml:"prices" help:"Your own prices."`
 	API        api.Config         `yaml:"api" help:"The REST API."`
+	Access     access.Config      `yaml:"access" help:"When API keys are needed."`
 	Query      query.Config       `yaml:"query" help:"Limits on queries."`
 	Alerts     alerts.Config      `yaml:"alerts" help:"Alert rules and receivers."`
 	Retention  retention.Config   `yaml:"retention" help:"What is deleted, and when."`
@@ -47,7 +50,8 @@ type Config struct {
 
 // IngesterConfig is for the ingester as a process of its own.
 type IngesterConfig struct {
-	Listen string `yaml:"listen" help:"Address of the ingester's /healthz, /readyz and /metrics."`
+	Listen string           `yaml:"listen" help:"Address of the ingester's /healthz, /readyz and /metrics."`
+	TLS    tlsconfig.Server `yaml:"tls" help:"TLS for that address."`
 }
 
 // LogConfig says what is logged, and how.

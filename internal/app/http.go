@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"spanledger/api"
+	"spanledger/internal/access"
 )
 
 const (
@@ -29,18 +31,25 @@ func Version() string {
 
 // listen binds an address before anything slow starts, so that a taken port is reported at once. It replaces a port
 // of 0 in the address by the one that was given.
-func (p *Process) listen(ctx context.Context, address *string, what string) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *address)
+func (p *Process) listen(ctx context.Context, config *api.Config, what string) (net.Listener, error) {
+	security, err := config.TLS.Build(p.log)
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve %s: %w", what, err)
 	}
-	*address = listener.Addr().String()
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve %s: %w", what, err)
+	}
+	config.Listen = listener.Addr().String()
 	p.onStop(func() error {
 		if err := listener.Close(); !errors.Is(err, net.ErrClosed) {
 			return err
 		}
 		return nil
 	})
+	if security != nil {
+		return tls.NewListener(listener, security), nil
+	}
 	return listener, nil
 }
 
@@ -66,8 +75,8 @@ func (p *Process) serve(listener net.Listener, handler http.Handler) {
 	})
 }
 
-func (p *Process) apiOptions(config api.Config) api.Options {
+func (p *Process) apiOptions(config api.Config, gate access.Gate) api.Options {
 	return api.Options{
-		Config: config, Gatherer: p.metrics, Registerer: p.metrics, Ready: p.ready, Logger: p.log, Version: Version(),
+		Config: config, Gate: gate, Gatherer: p.metrics, Registerer: p.metrics, Ready: p.ready, Logger: p.log, Version: Version(),
 	}
 }

@@ -47,6 +47,10 @@ type ingestion struct {
 
 // startIngestion runs the pipeline with its sources: OTLP directly, or OTLP into Kafka and Kafka into the pipeline.
 func (p *Process) startIngestion(ctx context.Context) (ingestion, error) {
+	gate, err := p.guardReceiver()
+	if err != nil {
+		return ingestion{}, err
+	}
 	if err := p.watchPrices(ctx); err != nil {
 		return ingestion{}, err
 	}
@@ -72,6 +76,7 @@ func (p *Process) startIngestion(ctx context.Context) (ingestion, error) {
 		source = consumer.Progress
 	}
 	otlp := receiver.New(p.config.OTLP, sink, p.log, p.metrics)
+	otlp.Gate = gate
 	if err := otlp.Listen(); err != nil {
 		return ingestion{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"spanledger/internal/access"
 	"spanledger/pipeline"
 	"spanledger/store"
 )
@@ -25,6 +26,9 @@ type Process struct {
 	conn  driver.Conn
 	store *store.Store
 	rules pipeline.Rules
+	// keyring and apiGate are set in processes that serve.
+	keyring *access.Keyring
+	apiGate access.Gate
 	// Where says which database the process uses, without its password.
 	Where string
 

@@ -8,6 +8,7 @@ import (
 	"spanledger/api"
 	"spanledger/pipeline/redact"
 	"spanledger/query"
+	"spanledger/web"
 )
 
 // startReadPath serves the API and evaluates alerts. defaultPack says whether the default rules run unless the
@@ -33,9 +34,10 @@ func (p *Process) startReadPath(listener net.Listener, defaultProject string, de
 		return err
 	}
 	p.start(manager.Run)
-	options := p.apiOptions(p.config.API)
+	options := p.apiOptions(p.config.API, p.apiGate)
 	options.Reader, options.DefaultProject = reader, defaultProject
 	options.Routes = []api.Routes{api.AlertRoutes(manager), api.RetentionRoutes(keeper)}
+	options.Pages = web.New(web.Options{Reader: reader, Alerts: manager, Gate: p.apiGate, DefaultProject: defaultProject, Logger: p.log})
 	p.serve(listener, api.New(options))
 	return nil
 }

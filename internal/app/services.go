@@ -12,19 +12,22 @@ import (
 // Ingester runs the write path until ctx ends.
 func Ingester(ctx context.Context, config Config) error {
 	return Run(config, func(p *Process) error {
-		ops := api.Config{Listen: config.Ingester.Listen}
-		listener, err := p.listen(ctx, &ops.Listen, "the ingester's health and metrics (--http)")
+		ops := api.Config{Listen: config.Ingester.Listen, TLS: config.Ingester.TLS}
+		listener, err := p.listen(ctx, &ops, "the ingester's health and metrics (--http)")
 		if err != nil {
 			return err
 		}
 		if err := p.Connect(ctx, NoEngine); err != nil {
 			return err
 		}
+		if err := p.loadKeys(ctx); err != nil {
+			return err
+		}
 		ingest, err := p.startIngestion(ctx)
 		if err != nil {
 			return err
 		}
-		p.serve(listener, api.Ops(p.apiOptions(ops)))
+		p.serve(listener, api.Ops(p.apiOptions(ops, p.opsGate(ops.Listen))))
 		p.log.Info("the ingester is ready", "http", ops.Listen, "otlp_http", ingest.receiver.HTTPAddr(),
 			"otlp_grpc", ingest.receiver.GRPCAddr(), "kafka", config.Kafka.Brokers, "database", p.Where)
 		p.wait(ctx)
@@ -35,11 +38,14 @@ func Ingester(ctx context.Context, config Config) error {
 // API runs the read path until ctx ends.
 func API(ctx context.Context, config Config) error {
 	return Run(config, func(p *Process) error {
-		listener, err := p.listen(ctx, &p.config.API.Listen, "the API (--http)")
+		listener, err := p.listen(ctx, &p.config.API, "the API (--http)")
 		if err != nil {
 			return err
 		}
 		if err := p.Connect(ctx, NoEngine); err != nil {
+			return err
+		}
+		if err := p.guardAPI(ctx); err != nil {
 			return err
 		}
 		if err := p.startReadPath(listener, schema.DefaultProject, false); err != nil {
@@ -54,11 +60,14 @@ func API(ctx context.Context, config Config) error {
 // Up runs both paths until ctx ends, and tells out where to find them.
 func Up(ctx context.Context, config Config, demo bool, out io.Writer) error {
 	return Run(config, func(p *Process) error {
-		listener, err := p.listen(ctx, &p.config.API.Listen, "the API (--http)")
+		listener, err := p.listen(ctx, &p.config.API, "the API (--http)")
 		if err != nil {
 			return err
 		}
 		if err := p.Connect(ctx, OwnEngine); err != nil {
+			return err
+		}
+		if err := p.guardAPI(ctx); err != nil {
 			return err
 		}
 		ingest, err := p.startIngestion(ctx)
@@ -83,11 +92,11 @@ func Up(ctx context.Context, config Config, demo bool, out io.Writer) error {
 
 func (p *Process) announce(out io.Writer, ingest ingestion, demo bool) {
 	line := func(name, value string) { _, _ = fmt.Fprintf(out, "  %-10s %s\n", name, value) }
-	base := "http://" + p.config.API.Listen
+	base := p.config.API.TLS.Scheme() + "://" + p.config.API.Listen
 	_, _ = fmt.Fprint(out, "Spanledger is up. Ctrl-C stops it.\n\n")
 	line("API", base)
 	if address := ingest.receiver.HTTPAddr(); address != "" {
-		line("OTLP/HTTP", "http://"+address)
+		line("OTLP/HTTP", p.config.OTLP.TLS.Scheme()+"://"+address)
 	}
 	if address := ingest.receiver.GRPCAddr(); address != "" {
 		line("OTLP/gRPC", address)
@@ -99,5 +108,9 @@ func (p *Process) announce(out io.Writer, ingest ingestion, demo bool) {
 	if demo {
 		line("Demo", "answers come from the project \"demo\"; add project=default for the spans that you send")
 	}
-	_, _ = fmt.Fprintf(out, "\n  curl '%s/api/v1/metrics?metric=cost_usd,traces&group_by=agent&from=now-7d'\n\n", base)
+	curl := "curl"
+	if p.apiGate.Required {
+		curl += ` -H "Authorization: Bearer $SPANLEDGER_KEY"`
+	}
+	_, _ = fmt.Fprintf(out, "\n  %s '%s/api/v1/metrics?metric=cost_usd,traces&group_by=agent&from=now-7d'\n\n", curl, base)
 }

@@ -98,7 +98,9 @@ func (c *AlertsBacktestCmd) Run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	for _, spec := range specs {
-		client, err := apiclient.New(apiclient.Flags{API: c.API, Project: cmp.Or(c.Project, spec.Project)})
+		flags := c.Flags
+		flags.Project = cmp.Or(c.Project, spec.Project)
+		client, err := apiclient.New(flags)
 		if err != nil {
 			return err
 		}

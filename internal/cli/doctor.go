@@ -23,7 +23,9 @@ func (c *DoctorCmd) Run(ctx context.Context, out io.Writer) error {
 	if !config.Kafka.Enabled() && config.ClickHouse.DSN == "" {
 		return errors.New("nothing to check: name your systems with --kafka and --clickhouse, or with --config")
 	}
-	report := doctor.Run(ctx, doctor.Options{Kafka: config.Kafka, ClickHouseDSN: config.ClickHouse.DSN, Dialects: config.Dialects})
+	report := doctor.Run(ctx, doctor.Options{
+		Kafka: config.Kafka, ClickHouseDSN: config.ClickHouse.DSN, ClickHouseTLS: config.ClickHouse.TLS, Dialects: config.Dialects,
+	})
 	if _, err := io.WriteString(out, report.String()); err != nil || !report.Failed() {
 		return err
 	}

@@ -14,10 +14,10 @@ import (
 
 // EraseCmd is `spanledger erase`.
 type EraseCmd struct {
-	User    []string `sep:"none" help:"A user's id or email address, as senders write it." placeholder:"ID"`
-	Session []string `sep:"none" help:"A session's id." placeholder:"ID"`
-	Trace   []string `sep:"none" help:"A trace's id." placeholder:"ID"`
-	Project string   `default:"default" help:"The project that has the data."`
+	User    []string    `sep:"none" help:"A user's id or email address, as senders write it." placeholder:"ID"`
+	Session []string    `sep:"none" help:"A session's id." placeholder:"ID"`
+	Trace   []string    `sep:"none" help:"A trace's id." placeholder:"ID"`
+	Project ProjectName `default:"default" help:"The project that has the data."`
 	DataFlags
 	ConfigFlags
 }
@@ -27,7 +27,7 @@ func (c *EraseCmd) subject() (retention.Subject, error) {
 	var named []retention.Subject
 	for kind, ids := range map[retention.Kind][]string{retention.ByUser: c.User, retention.BySession: c.Session, retention.ByTrace: c.Trace} {
 		for _, id := range ids {
-			named = append(named, retention.Subject{Project: c.Project, Kind: kind, ID: id})
+			named = append(named, retention.Subject{Project: string(c.Project), Kind: kind, ID: id})
 		}
 	}
 	if len(named) != 1 {
@@ -58,7 +58,7 @@ func (c *EraseCmd) Run(ctx context.Context, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		others := slices.DeleteFunc(projects, func(project string) bool { return project == c.Project })
+		others := slices.DeleteFunc(projects, func(project string) bool { return project == string(c.Project) })
 		_, err = io.WriteString(out, receiptText(subject, receipt, p.Where, others))
 		return err
 	})

@@ -15,8 +15,8 @@ import (
 
 // ImportCmd is `spanledger import`.
 type ImportCmd struct {
-	Files   []string `arg:"" name:"file" help:"OTLP files, as the Collector's file exporter writes them, compressed or not. - is standard input."`
-	Project string   `default:"default" help:"The project that the spans go to."`
+	Files   []string    `arg:"" name:"file" help:"OTLP files, as the Collector's file exporter writes them, compressed or not. - is standard input."`
+	Project ProjectName `default:"default" help:"The project that the spans go to."`
 	DataFlags
 	ConfigFlags
 }
@@ -36,7 +36,7 @@ func (c *ImportCmd) Run(ctx context.Context, out io.Writer) error {
 			return err
 		}
 		bar := newProgress("importing", progressbar.OptionShowBytes(true))
-		files := importer.Importer{Sink: pipe, Project: c.Project, Stdin: os.Stdin, Progress: bar.show}
+		files := importer.Importer{Sink: pipe, Project: string(c.Project), Stdin: os.Stdin, Progress: bar.show}
 		report, err := files.Import(ctx, c.Files...)
 		bar.clear()
 		if err != nil {

@@ -19,12 +19,12 @@ import (
 
 // RepriceCmd is `spanledger reprice`.
 type RepriceCmd struct {
-	From    string `required:"" help:"Start of the range: RFC 3339, a date, Unix seconds or now-30d." placeholder:"TIME"`
-	To      string `default:"now" help:"End of the range." placeholder:"TIME"`
-	DryRun  bool   `help:"Show the difference, and change nothing."`
-	Prices  string `help:"Your own prices, in place of prices.file." placeholder:"FILE"`
-	List    string `help:"A newer price list, in place of prices.list." placeholder:"FILE"`
-	Project string `help:"Only this project."`
+	From    string       `required:"" help:"Start of the range: RFC 3339, a date, Unix seconds or now-30d." placeholder:"TIME"`
+	To      string       `default:"now" help:"End of the range." placeholder:"TIME"`
+	DryRun  bool         `help:"Show the difference, and change nothing."`
+	Prices  string       `help:"Your own prices, in place of prices.file." placeholder:"FILE"`
+	List    string       `help:"A newer price list, in place of prices.list." placeholder:"FILE"`
+	Project *ProjectName `help:"Only this project."`
 	DataFlags
 	ConfigFlags
 }
@@ -35,7 +35,7 @@ func (c *RepriceCmd) Run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	request := pipeline.Repricing{Project: c.Project, DryRun: c.DryRun}
+	request := pipeline.Repricing{Project: c.Project.orAll(), DryRun: c.DryRun}
 	if request.From, request.To, err = query.ParseRange(c.From, c.To, time.Now(), nil); err != nil {
 		return err
 	}

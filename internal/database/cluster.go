@@ -20,14 +20,14 @@ const (
 
 // Connect opens the configured database, on one node or on a cluster, once it has been migrated.
 func Connect(ctx context.Context, config Config) (driver.Conn, error) {
-	if config.Cluster == "" {
-		return Open(ctx, config.DSN)
-	}
-	layout, err := Discover(ctx, config)
+	options, err := config.Options()
 	if err != nil {
 		return nil, err
 	}
-	options, err := Options(config.DSN)
+	if config.Cluster == "" {
+		return OpenNode(ctx, options)
+	}
+	layout, err := Discover(ctx, config)
 	if err != nil {
 		return nil, err
 	}

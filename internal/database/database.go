@@ -14,6 +14,8 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"spanledger/internal/tlsconfig"
 )
 
 // DefaultName is the database of a DSN that names none.
@@ -27,8 +29,9 @@ const (
 
 // Config names a team's own ClickHouse.
 type Config struct {
-	DSN     string `yaml:"dsn" help:"ClickHouse 25.8 or later, as clickhouse://user:password@host:9000/database. Add ?secure=true for TLS. Without it, spanledger up starts the embedded engine."`
-	Cluster string `yaml:"cluster" help:"Name of the cluster in ClickHouse's remote_servers. Tables are then replicated within each shard, and sharded by trace id."`
+	DSN     string           `yaml:"dsn" help:"ClickHouse 25.8 or later, as clickhouse://user:password@host:9000/database. Add ?secure=true for TLS. Without it, spanledger up starts the embedded engine."`
+	Cluster string           `yaml:"cluster" help:"Name of the cluster in ClickHouse's remote_servers. Tables are then replicated within each shard, and sharded by trace id."`
+	TLS     tlsconfig.Config `yaml:"tls" help:"TLS to ClickHouse, with a private authority or a client certificate."`
 }
 
 // Validate refuses a cluster that cannot be found, or whose name could not stand in a statement.
@@ -38,8 +41,22 @@ func (c Config) Validate() error {
 		return errors.New("clickhouse.cluster needs clickhouse.dsn: the embedded engine is one node")
 	case strings.ContainsAny(c.Cluster, `'\/{}`):
 		return fmt.Errorf("clickhouse.cluster is %q, and must be a plain name from system.clusters, not a macro", c.Cluster)
+	case c.TLS.Enabled && c.DSN == "":
+		return errors.New("clickhouse.tls needs clickhouse.dsn: the embedded engine is reached on loopback alone")
 	}
-	return nil
+	return c.TLS.Validate()
+}
+
+// Options reads the DSN and the files of the TLS settings, which take the place of the DSN's own.
+func (c Config) Options() (*clickhouse.Options, error) {
+	options, err := Options(c.DSN)
+	if err != nil || !c.TLS.Enabled {
+		return options, err
+	}
+	if options.TLS, err = c.TLS.Build(); err != nil {
+		return nil, fmt.Errorf("clickhouse: %w", err)
+	}
+	return options, nil
 }
 
 // Options reads a DSN, and adds the settings that exactness depends on. Its errors never quote the DSN.
@@ -65,11 +82,7 @@ func Options(dsn string) (*clickhouse.Options, error) {
 
 // Open connects to the DSN's database on a single node, and creates it if it is missing.
 func Open(ctx context.Context, dsn string) (driver.Conn, error) {
-	options, err := Options(dsn)
-	if err != nil {
-		return nil, err
-	}
-	return OpenNode(ctx, options)
+	return Connect(ctx, Config{DSN: dsn})
 }
 
 // OpenNode is Open for options that have been read.

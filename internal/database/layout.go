@@ -51,7 +51,7 @@ func (l Layout) String() string {
 
 // Discover asks the DSN's server for the cluster's nodes. They are reached with the DSN's credentials and TLS settings.
 func Discover(ctx context.Context, config Config) (Layout, error) {
-	options, err := Options(config.DSN)
+	options, err := config.Options()
 	if err != nil || config.Cluster == "" {
 		return Layout{Shards: [][]*clickhouse.Options{{options}}}, err
 	}

@@ -20,15 +20,15 @@ const (
 
 var neededGrants = []string{"SELECT", "INSERT", "ALTER", "CREATE TABLE", "CREATE VIEW", "DROP TABLE", "DROP VIEW"}
 
-func (r *Report) checkClickHouse(ctx context.Context, dsn string) {
+func (r *Report) checkClickHouse(ctx context.Context, config database.Config) {
 	const name = "ClickHouse"
-	if dsn == "" {
+	if config.DSN == "" {
 		r.add(Skipped, name, "no DSN is set, so the embedded engine would be used", "")
 		return
 	}
-	options, err := database.Options(dsn)
+	options, err := config.Options()
 	if err != nil {
-		r.add(Failure, name, err.Error(), "correct --clickhouse")
+		r.add(Failure, name, err.Error(), "correct --clickhouse or clickhouse.tls")
 		return
 	}
 	// The database need not exist, so the login names none. A read-only user may not pass settings.

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"spanledger/internal/database"
+	"spanledger/internal/tlsconfig"
 	"spanledger/pipeline/dialect"
 	"spanledger/pipeline/kafka"
 )
@@ -20,6 +22,7 @@ const patience = 45 * time.Second
 type Options struct {
 	Kafka         kafka.Config
 	ClickHouseDSN string
+	ClickHouseTLS tlsconfig.Config
 	Dialects      dialect.Config
 }
 
@@ -48,7 +51,7 @@ type Report []Check
 // Run runs every check.
 func Run(ctx context.Context, options Options) Report {
 	var report Report
-	report.checkClickHouse(ctx, options.ClickHouseDSN)
+	report.checkClickHouse(ctx, database.Config{DSN: options.ClickHouseDSN, TLS: options.ClickHouseTLS})
 	report.checkKafka(ctx, options)
 	return report
 }

@@ -1,4 +1,4 @@
-// Package tlsconfig holds the TLS settings of a client.
+// Package tlsconfig holds the TLS settings of clients and listeners.
 package tlsconfig
 
 import (
@@ -47,7 +47,7 @@ func (c Config) Build() (*tls.Config, error) {
 		}
 	}
 	if c.CertFile != "" {
-		certificate, err := c.clientCertificate()
+		certificate, err := readPair(c.CertFile, c.KeyFile)
 		if err != nil {
 			return nil, fmt.Errorf("tls.cert_file and tls.key_file: %w", err)
 		}
@@ -56,9 +56,9 @@ func (c Config) Build() (*tls.Config, error) {
 	return built, nil
 }
 
-func (c Config) clientCertificate() (tls.Certificate, error) {
-	cert, certErr := readPEM(c.CertFile)
-	key, keyErr := readPEM(c.KeyFile)
+func readPair(certFile, keyFile string) (tls.Certificate, error) {
+	cert, certErr := readPEM(certFile)
+	key, keyErr := readPEM(keyFile)
 	if certErr != nil {
 		return tls.Certificate{}, certErr
 	}

@@ -89,6 +89,9 @@ func (c Config) validateTopics() error {
 		if !topicName.MatchString(name) {
 			return fmt.Errorf("%q is no topic name: use letters, digits, dots, dashes and underscores", name)
 		}
+		if err := schema.CheckProject(route.Project); err != nil {
+			return fmt.Errorf("topic %s: %w", name, err)
+		}
 		if seen[name] {
 			return fmt.Errorf("topic %s is named twice: a topic holds one signal of one project", name)
 		}

@@ -4,17 +4,19 @@ import (
 	"errors"
 	"time"
 
+	"spanledger/internal/tlsconfig"
 	"spanledger/pipeline/otlp"
 )
 
 // Config holds the receiver's settings.
 type Config struct {
-	HTTP         string        `yaml:"http" help:"Address for OTLP over HTTP; empty turns it off."`
-	GRPC         string        `yaml:"grpc" help:"Address for OTLP over gRPC; empty turns it off."`
-	MaxRequestMB int           `yaml:"max_request_mb" help:"Largest request in MiB, after decompression; at most 64."`
-	MemoryMB     int           `yaml:"memory_mb" help:"MiB that requests may hold at once; past it senders are told to retry."`
-	MaxRequests  int           `yaml:"max_requests" help:"Requests that may be open at once; past it senders are told to retry."`
-	Timeout      time.Duration `yaml:"timeout" help:"How long a request may take to arrive, and then to be stored, before its sender is told to retry."`
+	HTTP         string           `yaml:"http" help:"Address for OTLP over HTTP; empty turns it off."`
+	GRPC         string           `yaml:"grpc" help:"Address for OTLP over gRPC; empty turns it off."`
+	MaxRequestMB int              `yaml:"max_request_mb" help:"Largest request in MiB, after decompression; at most 64."`
+	MemoryMB     int              `yaml:"memory_mb" help:"MiB that requests may hold at once; past it senders are told to retry."`
+	MaxRequests  int              `yaml:"max_requests" help:"Requests that may be open at once; past it senders are told to retry."`
+	Timeout      time.Duration    `yaml:"timeout" help:"How long a request may take to arrive, and then to be stored, before its sender is told to retry."`
+	TLS          tlsconfig.Server `yaml:"tls" help:"TLS for OTLP, over both HTTP and gRPC."`
 }
 
 // DefaultConfig listens on OTLP's usual ports, on loopback.

@@ -28,8 +28,8 @@ type reader func(*buffer) ([]byte, error)
 var errSlowSender = errors.New("the request did not arrive in time")
 
 // export stores one request and returns its response, or the status that refuses it.
-func (r *Receiver) export(ctx context.Context, source string, signal intake.Signal, read reader) (proto.Message, *status.Status) {
-	receipt, err := r.store(ctx, source, signal, read)
+func (r *Receiver) export(ctx context.Context, source, project string, signal intake.Signal, read reader) (proto.Message, *status.Status) {
+	receipt, err := r.store(ctx, source, project, signal, read)
 	count := func(outcome string) { r.answers.WithLabelValues(source, outcome).Inc() }
 	switch {
 	case errors.Is(receipt.Undecodable, otlp.ErrTooLarge):
@@ -51,14 +51,14 @@ func (r *Receiver) export(ctx context.Context, source string, signal intake.Sign
 }
 
 // store also hands the sink a request that could not be read, so that its rejection is kept.
-func (r *Receiver) store(ctx context.Context, source string, signal intake.Signal, read reader) (intake.Receipt, error) {
+func (r *Receiver) store(ctx context.Context, source, project string, signal intake.Signal, read reader) (intake.Receipt, error) {
 	if !r.requests.take(1) {
 		return intake.Receipt{}, errBusy
 	}
 	defer r.requests.give(1)
 
 	held := r.borrow()
-	payload := intake.Payload{Project: schema.DefaultProject, Signal: signal, Position: schema.Position{Source: source}}
+	payload := intake.Payload{Project: project, Signal: signal, Position: schema.Position{Source: source}}
 	data, err := read(held)
 	switch {
 	case errors.Is(err, errBusy), errors.Is(err, errSlowSender):

@@ -7,6 +7,8 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/encoding"
 	_ "google.golang.org/grpc/encoding/gzip" // OTLP servers must read gzip.
 	protocodec "google.golang.org/grpc/encoding/proto"
@@ -29,7 +31,12 @@ var errGRPCMessage = errors.New("the gRPC message is missing, or cannot be decom
 // newGRPCServer declares Export as a stream, which on the wire is the same. A stream's handler runs before
 // the message is read, so that a request is admitted before it takes memory.
 func (r *Receiver) newGRPCServer() *grpc.Server {
+	security := insecure.NewCredentials()
+	if r.tls != nil {
+		security = credentials.NewTLS(r.tls)
+	}
 	server := grpc.NewServer(
+		grpc.Creds(security),
 		grpc.ForceServerCodecV2(rawCodec{encoding.GetCodecV2(protocodec.Name)}),
 		grpc.MaxRecvMsgSize(r.config.maxRequestBytes()),
 		// A stream that waits for its turn holds one window; reading opens it to the whole message.
@@ -38,24 +45,30 @@ func (r *Receiver) newGRPCServer() *grpc.Server {
 		grpc.ConnectionTimeout(r.config.Timeout),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: time.Second, PermitWithoutStream: true}),
 	)
-	for service, handle := range map[string]func(grpc.ServerStream) error{
-		"trace.v1.TraceService":     func(s grpc.ServerStream) error { return r.serveGRPC(s, intake.Traces) },
-		"logs.v1.LogsService":       func(s grpc.ServerStream) error { return r.serveGRPC(s, intake.Logs) },
-		"metrics.v1.MetricsService": func(s grpc.ServerStream) error { return s.SendMsg(r.ignoreMetrics(sourceGRPC)) },
+	for service, handle := range map[string]func(stream grpc.ServerStream, project string) error{
+		"trace.v1.TraceService":     func(s grpc.ServerStream, project string) error { return r.serveGRPC(s, project, intake.Traces) },
+		"logs.v1.LogsService":       func(s grpc.ServerStream, project string) error { return r.serveGRPC(s, project, intake.Logs) },
+		"metrics.v1.MetricsService": func(s grpc.ServerStream, _ string) error { return s.SendMsg(r.ignoreMetrics(sourceGRPC)) },
 	} {
 		server.RegisterService(&grpc.ServiceDesc{
 			ServiceName: "opentelemetry.proto.collector." + service,
 			Streams: []grpc.StreamDesc{{
 				StreamName: "Export",
-				Handler:    func(_ any, stream grpc.ServerStream) error { return handle(stream) },
+				Handler: func(_ any, stream grpc.ServerStream) error {
+					project, denied := r.admit(stream.Context(), grpcSender(stream.Context()))
+					if denied != nil {
+						return statusOf(denied).Err()
+					}
+					return handle(stream, project)
+				},
 			}},
 		}, nil)
 	}
 	return server
 }
 
-func (r *Receiver) serveGRPC(stream grpc.ServerStream, signal intake.Signal) error {
-	answer, refusal := r.export(stream.Context(), sourceGRPC, signal, func(into *buffer) ([]byte, error) {
+func (r *Receiver) serveGRPC(stream grpc.ServerStream, project string, signal intake.Signal) error {
+	answer, refusal := r.export(stream.Context(), sourceGRPC, project, signal, func(into *buffer) ([]byte, error) {
 		return r.readGRPC(stream, into)
 	})
 	if refusal == nil {

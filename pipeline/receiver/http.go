@@ -50,6 +50,12 @@ func (r *Receiver) serveHTTP(w http.ResponseWriter, request *http.Request) {
 		limit:          r.config.maxRequestBytes(),
 	}
 	x.mediaType, _, _ = mime.ParseMediaType(request.Header.Get("Content-Type"))
+	project, denied := r.admit(request.Context(), httpSender(request))
+	if denied != nil {
+		denied.Challenge(w.Header())
+		x.answer(denied.Status, statusOf(denied).Proto())
+		return
+	}
 	if code, refusal := x.check(); refusal != nil {
 		r.answers.WithLabelValues(sourceHTTP, "refused").Inc()
 		x.answer(code, refusal.Proto())
@@ -63,7 +69,7 @@ func (r *Receiver) serveHTTP(w http.ResponseWriter, request *http.Request) {
 	case pathLogs:
 		signal = intake.Logs
 	}
-	answer, refusal := r.export(request.Context(), sourceHTTP, signal, x.read)
+	answer, refusal := r.export(request.Context(), sourceHTTP, project, signal, x.read)
 	switch refusal.Code() {
 	case codes.OK:
 		x.answer(http.StatusOK, answer)
@@ -80,9 +86,6 @@ func (r *Receiver) serveHTTP(w http.ResponseWriter, request *http.Request) {
 // check refuses what the headers alone rule out.
 func (x *exchange) check() (int, *status.Status) {
 	switch {
-	// Browsers add Origin to every POST, and this address serves no page, so any origin is foreign.
-	case x.request.Header["Origin"] != nil:
-		return http.StatusForbidden, status.New(codes.PermissionDenied, "requests from web pages are not accepted")
 	case x.path != pathTraces && x.path != pathLogs && x.path != pathMetrics:
 		return http.StatusNotFound, status.New(codes.NotFound, "this is an OTLP receiver: post to /v1/traces or /v1/logs")
 	case x.request.Method != http.MethodPost:

@@ -3,6 +3,7 @@ package receiver
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -16,16 +17,21 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
 
+	"spanledger/internal/access"
 	"spanledger/pipeline/intake"
 )
 
 // Receiver serves OTLP into a sink.
 type Receiver struct {
+	// Gate gives each sender its project. Set it before Run.
+	Gate access.Gate
+
 	config Config
 	sink   intake.Sink
 	log    *slog.Logger
 
 	httpListener, grpcListener net.Listener
+	tls                        *tls.Config
 
 	memory, requests quota
 	buffers          sync.Pool
@@ -61,6 +67,9 @@ func New(config Config, sink intake.Sink, log *slog.Logger, metrics prometheus.R
 
 // Listen binds the addresses. After an error none is held.
 func (r *Receiver) Listen() (err error) {
+	if r.tls, err = r.config.TLS.Build(r.log); err != nil {
+		return fmt.Errorf("otlp: %w", err)
+	}
 	if r.httpListener, err = listen("OTLP/HTTP", r.config.HTTP); err != nil {
 		return err
 	}
@@ -125,8 +134,12 @@ func (r *Receiver) runHTTP(ctx context.Context) error {
 		MaxHeaderBytes:    64 << 10,
 		ErrorLog:          slog.NewLogLogger(r.log.Handler(), slog.LevelDebug),
 	}
+	listener := r.httpListener
+	if r.tls != nil {
+		listener = tls.NewListener(listener, r.tls)
+	}
 	return r.serve(ctx, "OTLP/HTTP",
-		func() error { return server.Serve(r.httpListener) },
+		func() error { return server.Serve(listener) },
 		func() { _ = server.Shutdown(context.WithoutCancel(ctx)) },
 		func() { _ = server.Close() })
 }
