@@ -58,14 +58,11 @@ func (s *site) run(r request) (page, error) {
 	if view.Selected != nil && r.Header.Get("Spanledger-Part") == "span" {
 		return page{template: "run", part: "span", View: view.Selected}, nil
 	}
-	detail, err := s.detailFor(r, id)
-	if err != nil {
+	var withStory bool
+	if view.Trace, withStory, err = s.readRun(r, id); err != nil {
 		return page{}, err
 	}
-	if view.Trace, err = s.Reader.Trace(r.Context(), r.Project, id, detail); err != nil {
-		return page{}, err
-	}
-	view.lay(r, detail != query.TreeOutline)
+	view.lay(r, withStory)
 	return page{template: "run", Title: view.Name, Section: "traces", View: view}, nil
 }
 
@@ -81,12 +78,15 @@ func (s *site) selectedSpan(r request, id schema.TraceID) (*spanView, error) {
 	return &spanView{r.links, id, span}, err
 }
 
-func (s *site) detailFor(r request, id schema.TraceID) (query.TreeDetail, error) {
-	summary, err := s.Reader.Trace(r.Context(), r.Project, id, query.TreeNone)
-	if err != nil || summary.Spans > maxReadAtOnce && r.param("turn") == "" {
-		return query.TreeOutline, err
+// readRun stops at the outline of a large run, unless a turn of its conversation is asked for.
+func (s *site) readRun(r request, id schema.TraceID) (run *query.Trace, withStory bool, err error) {
+	if r.param("turn") == "" {
+		if run, err = s.Reader.Trace(r.Context(), r.Project, id, query.TreeOutline); err != nil || run.Spans > maxReadAtOnce {
+			return run, false, err
+		}
 	}
-	return query.TreeConversation, nil
+	run, err = s.Reader.Trace(r.Context(), r.Project, id, query.TreeConversation)
+	return run, true, err
 }
 
 func (v *runView) lay(r request, withStory bool) {
