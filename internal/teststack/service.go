@@ -63,6 +63,12 @@ func (s *Service) Restart() {
 	Must(s.t, s.Await(s.t.Context(), testrig.Answers(s.URL+"/readyz")))
 }
 
+// Command runs a command of `spanledger` with the service's settings.
+func (s *Service) Command(args ...string) error {
+	program := filepath.Join(os.Getenv(binVariable), "spanledger")
+	return testrig.Run(s.t.Context(), s.dir, program, append(args, "--config", "settings.yaml")...)
+}
+
 // Get returns the status and body of a path.
 func (s *Service) Get(path string) (status int, body string) {
 	s.t.Helper()

@@ -45,7 +45,7 @@ func Generate(t testing.TB, seed uint64, spans int64) (traffic Traffic) {
 		last := &traffic.Requests[len(traffic.Requests)-1]
 		*last = append(*last, record.Value...)
 		if merged += record.Spans; merged >= 100 {
-			merged = 0
+			*last, merged = bytes.Clone(*last), 0 // without the spare capacity
 		}
 		return nil
 	})

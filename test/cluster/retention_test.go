@@ -41,7 +41,7 @@ func TestRetentionAndErasureReachEveryShard(t *testing.T) {
 	must(t, service.Exact(traffic.Totals))
 
 	week := retention.Age(7 * 24 * time.Hour)
-	sweep(retention.Policy{Content: week, Sample: retention.Sampling{After: week, Share: 0.3}})
+	sweep(retention.Policy{Content: week, Sample: retention.Sampling{After: week, Share: new(0.3)}})
 	if left := count("spans"); left == 0 || left > all/2 || count("contents") > 0 {
 		t.Errorf("%d of %d traces have spans after sampling, and %d content", left, all, count("contents"))
 	}

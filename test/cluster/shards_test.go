@@ -79,6 +79,14 @@ func TestThreeIngestersOnTwoShardsAnswerAsOneNodeDoes(t *testing.T) {
 			return nil
 		})
 	})
+	t.Run("erasure", func(t *testing.T) {
+		trace := firstTrace(t, api)
+		must(t, api.Command("erase", "--user", trace.UserID))
+		if left := teststack.Count(t, many, "SELECT count() FROM spans WHERE lower(hex(trace_id)) = ?", trace.TraceID); left > 0 {
+			t.Errorf("%d spans are left", left)
+		}
+		must(t, api.Exact(traffic.Totals))
+	})
 	t.Run("mutations", func(t *testing.T) { checkMutation(t, many) })
 }
 
@@ -99,6 +107,7 @@ func checkPlacement(t *testing.T, nodes []*teststack.ClickHouse, traces uint64) 
 
 type summary struct {
 	TraceID string `json:"trace_id"`
+	UserID  string `json:"user_id"`
 }
 
 func firstTrace(t *testing.T, api *teststack.Service) summary {
@@ -113,7 +122,7 @@ var volatile = regexp.MustCompile(`"ingestion":\{.*|"updated_at":[^,}]*`)
 func compareRoutes(t *testing.T, reference, api *teststack.Service) {
 	trace := firstTrace(t, reference)
 	yesterday := time.Now().Add(-24 * time.Hour).Truncate(time.Hour)
-	routes := []string{"traces/" + trace.TraceID,
+	routes := []string{"traces/" + trace.TraceID, "traces/" + trace.TraceID + "/diff/" + trace.TraceID,
 		fmt.Sprintf("metrics?metric=cost_usd,traces&step=10m&from=%d&to=%d", yesterday.Unix()+1000, yesterday.Unix()+9000)}
 	for _, route := range []string{
 		"metrics?metric=cost_usd,llm_calls,total_tokens,llm_latency_ms_p95&group_by=agent,model",
@@ -122,7 +131,7 @@ func compareRoutes(t *testing.T, reference, api *teststack.Service) {
 		"metrics?metric=cost_usd&group_by=user_id&order=-cost_usd&limit=20",
 		"metrics?metric=cost_usd&filter=" + url.QueryEscape("steps > 3"),
 		"traces?limit=30", "traces?order=-cost_usd&filter=" + url.QueryEscape("tool_errors > 0"),
-		"dimensions/model/values?limit=10", "unpriced?limit=10", "instrumentation?", "rejections?limit=10",
+		"dimensions/model/values?limit=10", "unpriced?limit=10", "instrumentation?", "sessions?limit=10", "traces?q=the&limit=5", "rejections?limit=10",
 	} {
 		routes = append(routes, route+"&"+teststack.AllTime)
 	}
