@@ -70,8 +70,10 @@ func (c Config) endpoint() string {
 
 func (c Config) keys() (keys [][]byte, ok bool) {
 	for secret := range strings.FieldsSeq(c.Secret) {
-		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
-		if err != nil || len(key) == 0 {
+		// Without the prefix, a password that happens to be valid base64 would sign with bytes that its owner never saw.
+		encoded, prefixed := strings.CutPrefix(secret, "whsec_")
+		key, err := base64.StdEncoding.DecodeString(encoded)
+		if !prefixed || err != nil || len(key) == 0 {
 			return nil, false
 		}
 		keys = append(keys, key)

@@ -173,3 +173,12 @@ func TestErrorsNameNoAddressAndNoSecret(t *testing.T) {
 		t.Errorf("got %v", problems)
 	}
 }
+
+func TestAPlainSecretIsRefusedEvenIfItIsValidBase64(t *testing.T) {
+	for _, plain := range []string{"plain-secret", "password", "0123456789abcdef0123456789abcdef", secret + " password"} {
+		problems := notify.Config{Name: "r", Type: "webhook", URL: "http://127.0.0.1:1", Secret: plain}.Check()
+		if len(problems) != 1 || !strings.Contains(problems.Error(), "must be whsec_") {
+			t.Errorf("%q: got %v", plain, problems)
+		}
+	}
+}
