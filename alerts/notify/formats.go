@@ -121,17 +121,14 @@ func alertmanagerLabels(n state.Notification) map[string]string {
 }
 
 func annotations(n state.Notification) map[string]string {
-	value := "no data"
-	if n.Value != nil {
-		value = state.Number(*n.Value)
-	}
+	value, threshold := n.Numbers()
 	links := make([]string, len(n.Traces))
 	for i, trace := range n.Traces {
 		links[i] = trace.URL
 	}
 	all := map[string]string{
 		"summary": n.Summary, "description": n.Description, "reason": string(n.Reason),
-		"value": value, "threshold": state.Number(n.Threshold), "traces": strings.Join(links, "\n"),
+		"value": value, "threshold": threshold, "traces": strings.Join(links, "\n"),
 	}
 	maps.DeleteFunc(all, func(_, text string) bool { return text == "" })
 	return all
