@@ -108,6 +108,14 @@ func (p *replay) settle(ctx context.Context, clock state.Clock) bool {
 	return ctx.Err() == nil
 }
 
+// within ends the last step with the range, so that nothing is dated, or has waited, beyond it.
+func (p *replay) within(at time.Time) time.Time {
+	if at.After(p.To) {
+		return p.To
+	}
+	return at
+}
+
 // traces shows the rule each run once, as it is now, at the time of its last span.
 func (p *replay) traces(ctx context.Context) error {
 	request := query.MatchRequest{Project: p.rule.Project, From: p.From, To: p.To, Limit: maxMatches}
@@ -121,7 +129,7 @@ func (p *replay) traces(ctx context.Context) error {
 	step := max(p.set.Load().Interval, (p.To.Sub(p.From) / maxTicks).Round(time.Second))
 	p.StepSeconds, p.Cut = step.Seconds(), len(matches) == maxMatches
 	for at := p.From.Truncate(step); at.Before(p.To); {
-		at = at.Add(step)
+		at = p.within(at.Add(step))
 		due := 0
 		for ; due < len(runs) && runs[due].LastEnd.Before(at); due++ {
 			runs[due].UpdatedAt = at
@@ -184,7 +192,7 @@ func (p *replay) metric(ctx context.Context) error {
 		if from, to := baselineRange(r, at); past != nil && !to.Equal(fitted) {
 			baselines, fitted = fitBaselines(r, past, from, to), to
 		}
-		clock := state.Clock{Now: at, Data: at}
+		clock := state.Clock{Now: p.within(at), Data: p.within(at)}
 		if p.book.StepMetric(r, clock, end, sums.readings(baselines)); !p.settle(ctx, clock) {
 			break
 		}

@@ -50,6 +50,10 @@ func TestBacktestsOfEachKindOfRule(t *testing.T) {
 	l.backtest(rule.Spec{Metric: "traces", Window: "1h", Below: new(1.0)}, day.Add(630*time.Minute), to, "12:04:10 firing")
 	budget := rule.Spec{Metric: "cost_usd", GroupBy: []string{"user_id"}, Window: "day", TimeZone: "Asia/Kolkata", Above: new(34.0)}
 	l.backtest(budget, day.Add(630*time.Minute), day.Add(24*time.Hour), "11:01:00 firing", "18:31:00 resolved")
+	// A range that ends within a step has nothing dated after its end.
+	l.backtest(rule.Spec{Trace: "steps > 20"}, from, at(11, 0).Add(3*time.Second), "11:00:08 firing")
+	l.backtest(rule.Spec{Metric: "steps_p95", Window: "1h", Above: new(20.0)}, from, at(11, 20), "11:20:05 firing")
+	l.backtest(rule.Spec{Metric: "steps_p95", Window: "1h", Above: new(1.0), For: "30m"}, from, at(11, 20))
 	if events := l.history(time.Time{}); len(events) != 0 {
 		t.Errorf("a backtest stored %+v", events)
 	}
