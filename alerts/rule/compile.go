@@ -170,9 +170,18 @@ func (c *compiler) compileMetric() {
 	case c.Baseline != "":
 		c.compileBaseline()
 	default:
-		c.Kind, c.Span = KindMetric, c.duration("window", c.Window, time.Second)
+		c.Kind, c.Span = KindMetric, c.window()
 		c.checkThresholds()
 	}
+}
+
+// window points those who write week or monthly to the calendar periods that there are.
+func (c *compiler) window() time.Duration {
+	if _, err := config.ParseDuration(strings.TrimSpace(c.Window)); err != nil {
+		c.Add("window", "%v, or day or month for a budget", err)
+		return 0
+	}
+	return c.duration("window", c.Window, time.Second)
 }
 
 // compileQuery checks the filter apart, since a request reports only its first mistake.
@@ -207,6 +216,8 @@ func (c *compiler) checkThresholds() {
 		c.Add("", "a %s rule needs above or below", c.Kind)
 	case c.Above != nil && c.Below != nil && *c.Below > *c.Above:
 		c.Add("below", "is greater than above, so the rule would always fire")
+	case c.Below != nil && *c.Below <= 0 && (c.Measure == Sum || c.Measure == Share):
+		c.Add("below", "%s is never less than 0, so this could never fire: the comparison is strict", c.Metric)
 	}
 }
 

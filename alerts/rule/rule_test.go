@@ -22,6 +22,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"write 2% as 0.02":                     {Metric: "tool_error_rate", Above: new(2.0)},
 		"below: is greater than above":         {Metric: "cost_usd", Above: new(1.0), Below: new(2.0)},
 		"window: expected a duration":          {Metric: "cost_usd", Above: new(1.0), Window: "10"},
+		"or day or month for a budget":         {Metric: "cost_usd", Above: new(1.0), Window: "week"},
+		"below: traces is never less than 0":   {Metric: "traces", Below: new(0.0)},
 		"for: must be from 0s":                 {Metric: "cost_usd", Above: new(1.0), For: "-1m"},
 		"tz: unknown time zone":                {Metric: "cost_usd", Above: new(1.0), Window: "day", TimeZone: "Mars/Base"},
 		"tz: a metric rule has no such":        {Metric: "cost_usd", Above: new(1.0), TimeZone: "UTC"},
