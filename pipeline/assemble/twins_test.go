@@ -35,6 +35,10 @@ func TestTwins(t *testing.T) {
 		{"a gateway's alias", `
 			1<0 10-500 a | @a | g.request.model=smart | USED(900,20)
 			2<0 12-498 b | @b | CHAT | USED(900,20)`, "llm_calls=1 unpriced_calls=0"},
+		{"two accounts of a run whose requests have no spans", `
+			1<0 10-500 a | @a | AGENT | USED(900,20)
+			2<0 12-498 b | @b | AGENT | USED(900,20)
+			3<0 600-900 b | @b | AGENT | USED(900,20)`, "input_tokens=1800"},
 		{"different response ids", `
 			1<0 10-500 a | @a | CHAT | USED(900,20) | g.response.id=chatcmpl-1
 			2<0 10-500 b | @b | CHAT | USED(900,20) | g.response.id=chatcmpl-2`, "llm_calls=2"},

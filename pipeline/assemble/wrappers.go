@@ -41,7 +41,8 @@ func (a *Assembler) addWrapperUsage(at int32) {
 	}
 	partOfRequest := n.isConduit() && n.outer != nothing && !a.claims[a.nodes[n.outer].request].wrapper &&
 		a.carriesTokens(&a.nodes[n.outer])
-	if n.tokensBeneath || partOfRequest || !n.HasUsage() && (n.costBeneath || !hasCost) || a.repeatsOtherBranch(n) {
+	if n.tokensBeneath || partOfRequest || !n.HasUsage() && (n.costBeneath || !hasCost) || a.repeatsOtherBranch(n) ||
+		a.repeatsOtherWrapper(n) {
 		a.out.Uncounted = append(a.out.Uncounted, schema.Uncounted{SpanID: n.ID, Reason: schema.UncountedWrapper})
 		return
 	}
@@ -74,6 +75,18 @@ func (a *Assembler) repeatsOtherBranch(n *node) bool {
 	first, last := before(n.Start-clockSkew), before(n.End+1)
 	during := schema.Usage{Input: last.input - first.input, Output: last.output - first.output}
 	return sameUsage(&n.Usage, &during) || last.orphans > first.orphans && n.depth < orphanDepth
+}
+
+// repeatsOtherWrapper reports whether another instrumentation's account of the same run has been counted.
+func (a *Assembler) repeatsOtherWrapper(n *node) bool {
+	calls := a.out.Calls
+	for i := len(calls) - 1; i >= max(0, len(calls)-maxCandidates) && calls[i].Start >= n.Start-clockSkew; i-- {
+		if c := &calls[i]; c.Kind == schema.CallUsage && c.Instrumentation != n.origin().Scope &&
+			abs(c.End-n.End) <= clockSkew && sameUsage(&c.Usage, &n.Usage) && sameModel(c.Model, n.Model) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *Assembler) sumRequests() {
