@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"spanledger/alerts"
+	"spanledger/alerts/notify"
 	"spanledger/alerts/rule"
 	"spanledger/api"
 	"spanledger/internal/apiclient"
@@ -45,7 +46,7 @@ type AlertsCheckCmd struct {
 	AlertsFile `embed:""`
 }
 
-// Run lists the rules of a file that has no mistakes.
+// Run lists the rules of a file that has no mistakes, and what is valid but easily overlooked.
 func (c *AlertsCheckCmd) Run(_ context.Context, out io.Writer) error {
 	config, err := AlertsFile{cmp.Or(c.File, c.Config)}.load()
 	if err != nil {
@@ -54,11 +55,22 @@ func (c *AlertsCheckCmd) Run(_ context.Context, out io.Writer) error {
 	var report strings.Builder
 	for _, spec := range config.Alerts.Rules {
 		r, _ := rule.Compile(spec, "")
-		told := cmp.Or(strings.Join(r.Notify, ", "), "nobody")
-		fmt.Fprintf(&report, "%s: %s rule, notifies %s\n", r.Name, r.Kind, apiclient.Printable(told))
+		fmt.Fprintf(&report, "%s: %s rule, notifies %s\n", r.Name, r.Kind, whom(r.Notify))
+	}
+	if pack := config.Alerts.DefaultPack; pack.Enabled == nil || *pack.Enabled {
+		fmt.Fprintf(&report, "default_pack: notifies %s\n", whom(pack.Notify))
+	}
+	for _, receiver := range config.Alerts.Receivers {
+		if receiver.Type == notify.TypeWebhook && strings.TrimSpace(receiver.Secret) == "" {
+			fmt.Fprintf(&report, "%s: the secret is empty, so requests are unsigned\n", apiclient.Printable(receiver.Name))
+		}
 	}
 	_, err = fmt.Fprintf(out, "%sNo mistakes. Rules: %d, receivers: %d.\n", &report, len(config.Alerts.Rules), len(config.Alerts.Receivers))
 	return err
+}
+
+func whom(receivers []string) string {
+	return apiclient.Printable(cmp.Or(strings.Join(receivers, ", "), "nobody"))
 }
 
 // AlertsTestReceiverCmd tries a receiver from this machine.
