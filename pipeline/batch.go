@@ -70,7 +70,7 @@ type storedFragment struct {
 func (f storedFragment) anonymous() bool { return f.hash == store.ErasedFragment }
 
 func newBatch() *batch {
-	return &batch{outcome: &outcome{done: make(chan struct{})}, buffers: newBuffers()}
+	return &batch{forgotten: &forgotten{}, outcome: &outcome{done: make(chan struct{})}, buffers: newBuffers()}
 }
 
 func newBuffers() buffers {

@@ -44,7 +44,8 @@ type Policy struct {
 type Sampling struct {
 	After Age      `yaml:"after" json:"after" help:"The age up to which every trace is kept whole."`
 	Keep  []string `yaml:"keep" json:"keep,omitempty" help:"Filters. A trace that meets any of them is kept."`
-	Share float64  `yaml:"share" json:"share,omitempty" help:"The share of the other traces that is kept, from 0 to 1."`
+	// Share has no default, so that a line left out by mistake deletes nothing.
+	Share *float64 `yaml:"share" json:"share" help:"The share of the other traces that is kept, from 0 to 1."`
 }
 
 // Age is a duration such as 14d. Zero, written "forever", is no limit.
@@ -133,11 +134,11 @@ func (p Policy) mistakes() (all []error) {
 }
 
 func (s Sampling) mistakes() (all []error) {
-	if s.After == 0 && (len(s.Keep) > 0 || s.Share != 0) {
+	if s.After == 0 && (len(s.Keep) > 0 || s.Share != nil) {
 		all = append(all, errors.New("sample.after: say from what age traces are sampled, such as 14d"))
 	}
-	if s.Share < 0 || s.Share > 1 {
-		all = append(all, errors.New("sample.share: it must be from 0 to 1, such as 0.1 for 10%"))
+	if s.After > 0 && (s.Share == nil || *s.Share < 0 || *s.Share > 1) {
+		all = append(all, errors.New("sample.share: say how many of the other traces to keep, from 0 to 1, such as 0.1 for 10%"))
 	}
 	if len(s.Keep) > maxFilters {
 		return append(all, fmt.Errorf("sample.keep: there may be %d filters: join some with `or`", maxFilters))
@@ -168,7 +169,7 @@ func (p Policy) limits() []limit {
 // request is the question that the sampling asks of a project's traces at some time.
 func (s Sampling) request(project string, now time.Time, grace time.Duration) query.SampleRequest {
 	return query.SampleRequest{
-		Project: project, Keep: s.Keep, Share: s.Share,
+		Project: project, Keep: s.Keep, Share: *s.Share,
 		StartedBefore: s.After.cutoff(now), EndedBefore: now.Add(-time.Duration(s.After)), UnchangedSince: now.Add(-grace),
 	}
 }

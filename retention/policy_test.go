@@ -34,6 +34,7 @@ func TestAMistakeInAPolicyIsNamed(t *testing.T) {
 		`{content: 14}`:                           "an age above zero",
 		`{spans: -1h}`:                            "an age above zero",
 		`{content: 30d, summaries: 7d}`:           "projects.shop.content: 30d is longer than the 7d of summaries",
+		`{sample: {after: 1d, share: }}`:          "sample.share",
 		`{sample: {keep: [error]}}`:               "sample.after",
 		`{sample: {after: 1d, share: 10}}`:        "0.1 for 10%",
 		`{sample: {after: 1d, keep: [eror]}}`:     `keep[0]: filter`,

@@ -17,7 +17,7 @@ import (
 )
 
 func keepErrors(share float64) retention.Policy {
-	return retention.Policy{Sample: retention.Sampling{After: retention.Age(14 * day), Keep: []string{"error"}, Share: share}}
+	return retention.Policy{Sample: retention.Sampling{After: retention.Age(14 * day), Keep: []string{"error"}, Share: &share}}
 }
 
 func (w *world) pin(number int, pinned bool) query.Retention {
@@ -45,8 +45,8 @@ func TestTheShippedPolicyKeepsWhatItPromises(t *testing.T) {
 	shipped, err := load("../examples/retention.yaml")
 	w.must(err)
 	policy, old := shipped.PolicyOf("any"), w.ago(15)
-	w.expect("the share", policy.Sample.Share, 0.1)
-	policy.Sample.Share = 0
+	w.expect("the share", *policy.Sample.Share, 0.1)
+	policy.Sample.Share = new(0.0)
 	more := func(number int, pairs ...any) run { return newRun(number, old).call(old.Add(3*time.Second), pairs...) }
 	w.send(newRun(1, old), newRun(2, old).failed(), more(3, "gen_ai.response.finish_reasons", "content_filter"),
 		more(4, "gen_ai.response.finish_reasons", "length"), newRun(5, old).call(old.Add(-5*time.Second), "gen_ai.usage.output_tokens", 49_000),

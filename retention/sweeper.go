@@ -160,7 +160,7 @@ func (r *round) interrupted(action schema.SweepAction) (open bool) {
 
 func (r *round) sample(ctx context.Context, sampling Sampling, marked store.DayMarks) error {
 	sweep := store.Sweep{Project: r.project, Action: schema.SweepSample, Day: marked.Day}
-	fingerprint := xxh3.HashString(fmt.Sprintf("%q %v %d", sampling.Keep, sampling.Share, marked.Marks)) | 1
+	fingerprint := xxh3.HashString(fmt.Sprintf("%q %v %d", sampling.Keep, *sampling.Share, marked.Marks)) | 1
 	if r.done[sweep] == fingerprint {
 		return nil
 	}

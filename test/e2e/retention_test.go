@@ -54,10 +54,10 @@ func TestAPolicyIsTriedAndThenThinsAllButThePinned(t *testing.T) {
 	expectText(t, s.call(t, http.MethodPut, traceRoute(2)+"/pin", ""), `"pinned":true`)
 	expectText(t, s.call(t, http.MethodGet, "pins", ""), fmt.Sprintf("%032x", 2))
 	expectText(t, s.call(t, http.MethodGet, "retention", ""), `"content":"400d"`)
-	expectText(t, s.call(t, http.MethodPost, "retention/dry-run", `{"sample": {"after": "14d", "keep": ["error"]}}`),
+	expectText(t, s.call(t, http.MethodPost, "retention/dry-run", `{"sample": {"after": "14d", "keep": ["error"], "share": 0}}`),
 		`"rule":"rest","kept":false,"all":{"traces":2,"spans":2},"due":{"traces":1,"spans":1}`)
 	for route, want := range map[string]string{"retention/dry-run": "keep[0]", traceRoute(9) + "/pin": "404"} {
-		method, body := http.MethodPost, `{"sample": {"after": "14d", "keep": ["eror"]}}`
+		method, body := http.MethodPost, `{"sample": {"after": "14d", "keep": ["eror"], "share": 0}}`
 		if want == "404" {
 			method, body = http.MethodPut, ""
 		}
@@ -68,7 +68,7 @@ func TestAPolicyIsTriedAndThenThinsAllButThePinned(t *testing.T) {
 	expectText(t, s.call(t, http.MethodGet, traceRoute(3), ""), "my diagnosis")
 
 	must(t, s.Stop())
-	s = up(t, s.data, "--config", writeFile(t, "policy.yaml", "retention: {grace: 0s, projects: {default: {sample: {after: 14d}}}}"))
+	s = up(t, s.data, "--config", writeFile(t, "policy.yaml", "retention: {grace: 0s, projects: {default: {sample: {after: 14d, share: 0}}}}"))
 	must(t, s.Await(t.Context(), func(context.Context) error {
 		if !strings.Contains(s.call(t, http.MethodGet, traceRoute(3), ""), `"tree":[]`) {
 			return errors.New("the trace still has its spans")
