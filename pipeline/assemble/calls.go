@@ -161,7 +161,7 @@ func (a *Assembler) charge(call *schema.Call, asked string, reported *schema.Mon
 	if call.Price == nil {
 		call.Flags |= schema.CallUnpriced
 	} else if call.Provider == "" {
-		call.Provider = call.Price.Provider
+		call.Provider = cmp.Or(call.Price.Provider, a.prices.ProviderOf(call.Model))
 	}
 }
 

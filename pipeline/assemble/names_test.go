@@ -21,3 +21,11 @@ func TestNames(t *testing.T) {
 		{"a session in LangChain's metadata", tokens + `metadata={"langfuse_session_id":"s"}`, "session_id=s"},
 	})
 }
+
+func TestProviderDoesNotDependOnThePriceApplied(t *testing.T) {
+	for _, cost := range []string{"", " | llm.cost.total=0.5"} {
+		if got := summarize(sketchFacts(t, "1<0 0-9 c | CHAT | USED(9,1)"+cost)).Provider; got != "openai" {
+			t.Errorf("with %q the provider is %q", cost, got)
+		}
+	}
+}

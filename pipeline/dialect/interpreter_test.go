@@ -122,7 +122,7 @@ func TestIsContent(t *testing.T) {
 			gen_ai.retrieval.documents gen_ai.retrieval.query.text gen_ai.memory.records input.value tool.parameters
 			llm.output_messages.0.message.content llm.input_messages.1.message.tool_calls.0.tool_call.function.arguments
 			retrieval.documents.0.document.content embedding.embeddings.0.embedding.text ai.prompt ai.response.text
-			ai.response.reasoning llm.openai.messages llm.anthropic.system mastra.model_step.input agent.thought
+			ai.response.reasoning llm.openai.messages llm.None.data llm.anthropic.system mastra.model_step.input agent.thought
 			langfuse.trace.input gen_ai.guardrail.input mlflow.spanInputs pydantic_ai.all_messages content message`,
 		false: `gen_ai.usage.input_tokens gen_ai.output.type llm.token_count.prompt llm.cost.completion input.mime_type
 			gen_ai.prompt.0.role gen_ai.tool.name gen_ai.completion.0.finish_reason db.query.text user.id plan`,

@@ -26,7 +26,8 @@ func liteLLM() dialect {
 			cost:          "gen_ai.cost.total_cost litellm.cost.total",
 			userID:        "llm.user metadata.user_api_key_end_user_id llm.*.user metadata.user_api_key_user_id",
 			output:        "llm.*.choices",
-			marker:        "llm.*.encoding_format llm.*.data masked_entity_count litellm.guardrail.masked_entity_count",
+			response:      "llm.*.data",
+			marker:        "llm.*.encoding_format masked_entity_count litellm.guardrail.masked_entity_count",
 			content:       "llm.*.system llm.*.candidates hidden_params guardrail_response",
 
 			guardName:    "litellm.guardrail.name guardrail_name",
@@ -61,7 +62,7 @@ func refineLiteLLM(r *reading) {
 			return true
 		})
 	case r.name == liteLLMRawRequest:
-		if r.has(marker) {
+		if r.has(marker) || strings.Contains(head(r.raw(response), maxWordBytes), "'embedding'") {
 			r.kind = schema.KindEmbedding
 		}
 		_, reason, _ := strings.Cut(r.raw(output), "'finish_reason': '")

@@ -31,6 +31,8 @@ type Book struct {
 type match struct {
 	provider, model string
 	own, list       schedule
+	// listedBy is the provider on whose list the model is.
+	listedBy string
 }
 
 // Default compiles the built-in list, which takes some milliseconds.
@@ -71,6 +73,9 @@ func (b *Book) Cost(c Call) (schema.Money, *schema.AppliedPrice) {
 	return t.cost(&c.Usage), &t.applied
 }
 
+// ProviderOf returns the provider on whose list a model is, or "", whichever price applies to it.
+func (b *Book) ProviderOf(model string) string { return b.lookUp("", model).listedBy }
+
 func (b *Book) lookUp(provider, model string) *match {
 	hash := hashNames(provider, model)
 	if m := b.matches.get(hash, provider, model); m != nil {
@@ -93,7 +98,7 @@ func (b *Book) resolve(m *match) {
 		listed = b.list.resolve(provider, alias)
 	}
 	if listed.entry != nil {
-		m.list = listed.entry.prices
+		m.list, m.listedBy = listed.entry.prices, listed.entry.provider
 	}
 	m.own = b.own.schedule(provider, model, listed)
 }
