@@ -253,7 +253,7 @@ func TestAnInterruptedUploadIsNoRejection(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	_, _ = fmt.Fprintf(conn, "POST /v1/traces HTTP/1.1\r\nHost: x\r\nContent-Type: %s\r\nContent-Length: 100\r\n\r\n{", json)
+	_, _ = fmt.Fprintf(conn, "POST /v1/traces HTTP/1.1\r\nHost: localhost\r\nContent-Type: %s\r\nContent-Length: 100\r\n\r\n{", json)
 	_ = conn.(*net.TCPConn).CloseWrite()
 	if got, _ := io.ReadAll(conn); !bytes.HasPrefix(got, []byte("HTTP/1.1 503")) || s.sink.Seen().Rejections != nil {
 		t.Errorf("%s, stored %+v", got, s.sink.Seen())
