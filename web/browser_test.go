@@ -157,7 +157,7 @@ func TestTenThousandSpansOpenWithinASecond(t *testing.T) {
 	b, r := newBrowser(t), largeRun()
 	b.Spans(r.spans...)
 	var times []time.Duration
-	for len(times) < 40 {
+	for deadline := time.Now().Add(3 * time.Minute); time.Now().Before(deadline); {
 		began := time.Now()
 		b.open(r.path())
 		b.sees(".stats", "10,000 spans")

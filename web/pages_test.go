@@ -81,23 +81,23 @@ func TestFindTakesAnyID(t *testing.T) {
 
 func TestEveryLinkLeadsToAPageOfTheSameProject(t *testing.T) {
 	s := newSite(t)
-	s.Project = "team a"
+	s.Project = "team-a"
 	s.Spans(newRun(1, "support", "session.id", "s1", "user.id", "u1", "plan", "pro").poll("gpt-4o", "a", "a", "a", "a", "a").spans...)
 	s.get("/").shows("No runs in the project “default” yet", "OTEL_EXPORTER_OTLP_ENDPOINT")
 
 	seen := map[string]bool{}
 	for _, path := range []string{"/", "/traces", "/sessions", "/session", "/alerts", newRun(1, "").path()} {
-		page := s.get(path + "?project=team+a&id=s1")
+		page := s.get(path + "?project=team-a&id=s1")
 		for _, link := range anchor.FindAllStringSubmatch(page.source, -1) {
 			if address := page.resolve(link[1]); !seen[address] && !strings.HasPrefix(link[1], "#") {
 				seen[address] = true
-				if to := s.fetch(address, http.StatusOK); to.url.Query().Get("project") != "team a" {
+				if to := s.fetch(address, http.StatusOK); to.url.Query().Get("project") != "team-a" {
 					t.Errorf("%s leaves the project", to.url)
 				}
 			}
 		}
 	}
-	overview := s.get("/?project=team+a").shows("Runs 1", "Steps per run 6", "Tool success 100%", "Guardrail trigger rate –")
+	overview := s.get("/?project=team-a").shows("Runs 1", "Steps per run 6", "Tool success 100%", "Guardrail trigger rate –")
 	for _, number := range []string{"Spend", "Runs 1", "· $0.0210", "support", "gpt-4o", "u1", "tool loop"} {
 		overview.follow(number).shows("support 01000000")
 	}

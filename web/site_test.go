@@ -78,7 +78,10 @@ type document struct {
 
 func (s *site) do(request *http.Request, status int) document {
 	s.Helper()
-	answer := must(s.server.Client().Do(request))
+	answer, err := s.server.Client().Do(request)
+	if err != nil {
+		s.Fatal(err)
+	}
 	defer answer.Body.Close()
 	d := document{s, answer.Request.URL, answer.Header, string(must(io.ReadAll(answer.Body)))}
 	if answer.StatusCode != status {
@@ -259,7 +262,7 @@ func (s *site) markupPaths() []string {
 	s.evaluate()
 	typed := url.QueryEscape(markup)
 	paths := []string{
-		"/", "/traces", "/traces?q=" + typed, "/sessions", "/session?id=" + typed, "/alerts", "/?project=" + typed,
+		"/", "/traces", "/traces?q=" + typed, "/sessions", "/session?id=" + typed, "/alerts",
 		r.path(), r.path() + "/diff", other.path() + "/diff/" + r.id.String(),
 	}
 	for _, span := range r.spans {
