@@ -72,26 +72,26 @@ func (s *Service) Command(args ...string) error {
 // Get returns the status and body of a path.
 func (s *Service) Get(path string) (status int, body string) {
 	s.t.Helper()
-	response, text, err := exchange(s.t.Context(), http.MethodGet, s.URL+path, nil)
+	status, body, err := exchange(s.t.Context(), http.MethodGet, s.URL+path, nil)
 	Must(s.t, err)
-	return response.StatusCode, text
+	return status, body
 }
 
-func exchange(ctx context.Context, method, url string, protobuf io.Reader) (*http.Response, string, error) {
+func exchange(ctx context.Context, method, url string, protobuf io.Reader) (int, string, error) {
 	request, err := http.NewRequestWithContext(ctx, method, url, protobuf)
 	if err != nil {
-		return nil, "", err
+		return 0, "", err
 	}
 	if protobuf != nil {
 		request.Header.Set("Content-Type", "application/x-protobuf")
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return nil, "", err
+		return 0, "", err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	return response, string(body), err
+	return response.StatusCode, string(body), err
 }
 
 // JSON reads a route under /api/v1/.
@@ -141,4 +141,3 @@ func (s *Service) Exact(totals workload.Totals) error {
 	}
 	return nil
 }
-

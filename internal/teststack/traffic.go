@@ -55,17 +55,17 @@ func Generate(t testing.TB, seed uint64, spans int64) (traffic Traffic) {
 
 // Post sends a request once, and returns nil if it was acknowledged.
 func Post(ctx context.Context, url string, request []byte) error {
-	response, body, err := exchange(ctx, http.MethodPost, url, bytes.NewReader(request)) //nolint:bodyclose // It is closed.
+	status, body, err := exchange(ctx, http.MethodPost, url, bytes.NewReader(request))
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrRetry, err)
 	}
-	switch response.StatusCode {
+	switch status {
 	case http.StatusOK:
 		return nil
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		return fmt.Errorf("%w: %s", ErrRetry, response.Status)
+		return fmt.Errorf("%w: status %d", ErrRetry, status)
 	default:
-		return fmt.Errorf("%s answered %s: %q", url, response.Status, body)
+		return fmt.Errorf("%s answered %d: %q", url, status, body)
 	}
 }
 
