@@ -14,6 +14,7 @@ import (
 	"spanledger/internal/testdb"
 	"spanledger/internal/tracetest"
 	"spanledger/schema"
+	"spanledger/store"
 )
 
 func overLedger(metrics, groupBy string) MetricsRequest {
@@ -190,13 +191,16 @@ func BenchmarkMetrics(b *testing.B) {
 }
 
 func TestValuesListAModelThatIsNeverATracesMainOne(t *testing.T) {
-	conn, l := testdb.Open(t), tracetest.New(5, 1, ledgerStart, ledgerLength)
+	conn, rows := testdb.Open(t), store.NewTraceRows()
 	trace := &schema.Trace{ID: schema.TraceID{1}, Start: ledgerStart.UnixNano(), End: ledgerStart.Add(time.Second).UnixNano()}
 	for model, tokens := range map[string]int64{"large": 1000, "small": 10} {
 		call := schema.Call{Kind: schema.CallLLM, Model: model, Start: trace.Start, End: trace.End, Usage: schema.Usage{Input: tokens}}
 		trace.Calls = append(trace.Calls, call)
 	}
-	l.Write(t, conn, schema.DefaultProject, []*schema.Trace{trace})
+	rows.Append(schema.DefaultProject, trace, store.Revision{Facts: 1})
+	if err := store.New(conn).WriteTraces(t.Context(), rows); err != nil {
+		t.Fatal(err)
+	}
 	result, err := New(conn, Options{}).Values(t.Context(), ValuesRequest{Dimension: "model", From: ledgerStart, To: ledgerStart.Add(time.Hour)})
 	if err != nil || !slices.ContainsFunc(result.Values, func(v DimensionValue) bool { return v.Value == "small" }) {
 		t.Errorf("got %+v, %v", result, err)
