@@ -25,6 +25,8 @@ var routes = []string{
 	"traces?limit=50",
 	"traces?limit=50&filter=agent == \"support\" and error",
 	"traces?limit=50&filter=user_id == \"user-4242\"",
+	"traces?limit=50&filter=session_id == \"conv-4242-none\"",
+	"sessions?limit=50",
 	"traces?limit=50&order=-cost_usd&filter=agent == \"billing\"",
 }
 
@@ -42,7 +44,13 @@ func (r *rig) queries(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return timeRow("`traces/{id}`", func(run int) error { return l.api.get(ctx, "traces/"+ids[run], nil) })
+		if err := timeRow("`traces/{id}`", func(run int) error { return l.api.get(ctx, "traces/"+ids[run], nil) }); err != nil {
+			return err
+		}
+		if err := r.panels(ctx, bounds); err != nil {
+			return err
+		}
+		return r.alerts(ctx)
 	})
 }
 

@@ -230,7 +230,7 @@ func TestLinksLeadToTheTracesBehindANumber(t *testing.T) {
 	} {
 		panels := load(t, test.slug).Panels
 		link := panels[slices.IndexFunc(panels, func(p savedPanel) bool { return p.Title == test.panel })].FieldConfig.Defaults.Links[0].URL
-		settings, _ := url.ParseQuery(grafana{variables: map[string][]string{test.field: {test.value}}}.interpolate(link))
+		settings, _ := url.ParseQuery(grafana{variables: map[string][]string{test.field: {test.value}}}.macros().Interpolate(link))
 		s.variables = map[string][]string{"project": {s.project}}
 		for _, variable := range load(t, "traces").Templating.List {
 			if values := settings["var-"+variable.Name]; values != nil {

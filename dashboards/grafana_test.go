@@ -2,16 +2,15 @@ package dashboards
 
 import (
 	"encoding/json"
-	"fmt"
-	"net/url"
 	"os"
 	"reflect"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"spanledger/internal/grafanatest"
 )
 
 // savedBoard is the part of a dashboard's JSON that Grafana acts on.
@@ -60,61 +59,8 @@ type grafana struct {
 	variables map[string][]string
 }
 
-var (
-	formatted    = regexp.MustCompile(`\$\{([\w.]+):percentencode\}`)
-	timeInterval = regexp.MustCompile(`\$__timeInterval\(([\w.]+)\)`)
-)
-
-func (g grafana) expand(t *testing.T, sql string) string {
-	t.Helper()
-	for {
-		before, rest, found := strings.Cut(sql, "$__conditionalAll(")
-		if !found {
-			break
-		}
-		args, after := macroArguments(rest)
-		if len(args) != 2 {
-			t.Fatalf("conditionalAll has the arguments %q", args)
-		}
-		if strings.Join(g.variables[strings.TrimPrefix(args[1], "$")], "") == "" {
-			args[0] = "1=1"
-		}
-		sql = before + args[0] + after
-	}
-	seconds := fmt.Sprint(g.interval.Seconds())
-	sql = strings.NewReplacer("$__fromTime", fmt.Sprintf("toDateTime(%d)", g.from.Unix()), "$__toTime", fmt.Sprintf("toDateTime(%d)", g.to.Unix()),
-		"$__interval_s", seconds).Replace(g.interpolate(sql))
-	sql = timeInterval.ReplaceAllString(sql, "toStartOfInterval(toDateTime($1), INTERVAL "+seconds+" second)")
-	if strings.Contains(sql, "$") {
-		t.Fatalf("a macro is unknown, or a variable is pasted in without encoding:\n%s", sql)
-	}
-	return sql
-}
-
-func (g grafana) interpolate(text string) string {
-	return formatted.ReplaceAllStringFunc(text, func(match string) string {
-		values := g.variables[formatted.FindStringSubmatch(match)[1]]
-		value := strings.Join(values, ",")
-		if len(values) > 1 {
-			value = "{" + value + "}"
-		}
-		return strings.ReplaceAll(url.QueryEscape(value), "+", "%20")
-	})
-}
-
-// macroArguments splits at the commas outside parentheses. Like the plugin, it knows nothing of quotes.
-func macroArguments(text string) (args []string, after string) {
-	depth, start := 1, 0
-	for i, char := range text {
-		depth += map[rune]int{'(': 1, ')': -1}[char]
-		if depth == 0 || depth == 1 && char == ',' {
-			args, start = append(args, strings.TrimSpace(text[start:i])), i+1
-		}
-		if depth == 0 {
-			break
-		}
-	}
-	return args, text[start:]
+func (g grafana) macros() grafanatest.Macros {
+	return grafanatest.Macros{From: g.from, To: g.to, Interval: g.interval, Variables: g.variables}
 }
 
 // frame is a query's answer. Numbers are float64, and nulls nil.
@@ -125,7 +71,10 @@ type frame struct {
 
 func (g grafana) run(t *testing.T, sql string) (f frame) {
 	t.Helper()
-	sql = g.expand(t, sql)
+	sql, err := g.macros().Expand(sql)
+	if err != nil {
+		t.Fatal(err)
+	}
 	rows, err := g.conn.Query(t.Context(), sql)
 	if err != nil {
 		t.Fatalf("%.600v\n%s", err, sql)
