@@ -73,19 +73,34 @@ func deltaOf(a, b Summary) Delta {
 }
 
 // stepsOf lists what a run did: its counted calls, its retrievals and memories, and the agents that failed.
+// An agent's failure is how its work ended, so it follows the steps beneath it.
 func stepsOf(tree []*TreeSpan) (steps []diff.Step) {
 	var latest SpanCall
-	for _, span := range tree {
-		content := cmp.Or(span.Content, &conversation.Content{})
+	add := func(span *TreeSpan) {
 		calls := span.Calls
-		lookup := span.Kind == schema.KindRetrieval || span.Kind == schema.KindMemory
-		if len(calls) == 0 && (lookup || span.Kind == schema.KindAgent && span.Failed) {
+		if len(calls) == 0 {
 			calls = []SpanCall{{Kind: span.Kind.String(), Step: latest.Step, Agent: latest.Agent, DurationMS: span.DurationMS, Failed: span.Failed}}
 		}
 		for _, call := range calls {
-			steps, latest = append(steps, stepOf(span, call, content)), call
+			steps, latest = append(steps, stepOf(span, call, cmp.Or(span.Content, &conversation.Content{}))), call
 		}
 	}
+	var failing []*TreeSpan
+	endAgentsFrom := func(depth int) {
+		for ; len(failing) > 0 && failing[len(failing)-1].Depth >= depth; failing = failing[:len(failing)-1] {
+			add(failing[len(failing)-1])
+		}
+	}
+	for _, span := range tree {
+		endAgentsFrom(span.Depth)
+		switch {
+		case len(span.Calls) > 0 || span.Kind == schema.KindRetrieval || span.Kind == schema.KindMemory:
+			add(span)
+		case span.Kind == schema.KindAgent && span.Failed:
+			failing = append(failing, span)
+		}
+	}
+	endAgentsFrom(0)
 	return steps
 }
 
