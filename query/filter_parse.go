@@ -169,7 +169,7 @@ func readFlag(node ast.Node) (*condition, error) {
 	return test, nil
 }
 
-// readField reads name, attr["key"] or either of them after "call.".
+// readField reads name, attr["key"] or score["name"], or one of them after "call.".
 func readField(node ast.Node) (*condition, error) {
 	path := fieldPath(node)
 	test := &condition{anyCall: len(path) > 1 && path[0] == "call"}
@@ -183,6 +183,12 @@ func readField(node ast.Node) (*condition, error) {
 		return nil, badParam("filter", "expected a field at character %d: filters compare fields with values, and have no functions or arithmetic", node.Location().From+1)
 	case path[0] == "attr" && len(path) > 1 && path[1] != "":
 		test.field = schema.Attribute(strings.Join(path[1:], "."))
+	case path[0] == "score":
+		name := strings.Join(path[1:], ".")
+		if name == "" {
+			return nil, badParam("filter", `score needs a name, as in score["helpfulness"] < 0.5`)
+		}
+		test.field = scoreField(name)
 	default:
 		name, known := strings.Join(path, "."), false
 		if test.field, known = schema.FindField(name); !known {
