@@ -123,6 +123,9 @@ func TestUncachedPrompt(t *testing.T) {
 	// gpt-4o reads from the cache at $1.25 a million tokens in place of $2.50.
 	found := summarize(sketchFacts(t, first+again)).Findings
 	if len(found) != 1 || len(found[0].Spans) != 2 || math.Abs(found[0].Savings-0.0125) > 1e-9 {
-		t.Errorf("findings are %+v", found)
+		t.Fatalf("findings are %+v", found)
+	}
+	if want := "about 10,000 tokens were sent to gpt-4o again with no cache reads; caching would save about $0.01"; found[0].Reason != want {
+		t.Errorf("the reason is %q, want %q", found[0].Reason, want)
 	}
 }

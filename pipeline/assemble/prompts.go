@@ -2,9 +2,10 @@ package assemble
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"spanledger/pipeline/facts"
 	"spanledger/pipeline/price"
@@ -47,8 +48,8 @@ func (a *Assembler) findContextGrowth(thread []int32) {
 	eachRun(thread, grows, func(run []int32) bool {
 		first, last := calls[run[0]].Usage.Input, calls[run[len(run)-1]].Usage.Input
 		if len(run) >= growthCalls && last >= growthFactor*first && last-first >= growthTokens {
-			a.report(schema.FindingContextGrowth, a.spansOf(run), "the prompt to %s grew from %d to %d tokens over %d calls",
-				modelOf(&calls[run[0]]), first, last, len(run))
+			a.report(schema.FindingContextGrowth, a.spansOf(run), "the prompt to %s grew from %s to %s tokens over %d calls",
+				modelOf(&calls[run[0]]), humanize.Comma(first), humanize.Comma(last), len(run))
 		}
 		return true
 	})
@@ -118,13 +119,21 @@ func (a *Assembler) findUncachedPrompt(thread []int32) {
 	}
 	dollars := ""
 	if priced {
-		dollars = fmt.Sprintf("; caching would save about $%.4f", savings.USD())
+		dollars = "; caching would save " + roughly(savings)
 	}
 	at := a.report(schema.FindingUncachedPrompt, a.spansOf(involved),
-		"about %d tokens were sent to %s again with no cache reads%s", total, modelOf(&calls[thread[0]]), dollars)
+		"about %s tokens were sent to %s again with no cache reads%s", humanize.Comma(total), modelOf(&calls[thread[0]]), dollars)
 	if at != nothing && priced {
 		a.out.Findings[at].Savings = savings.USD()
 	}
+}
+
+// roughly words an estimate, to the cent.
+func roughly(amount schema.Money) string {
+	if amount < schema.Dollar/100 {
+		return "less than $0.01"
+	}
+	return "about $" + humanize.FormatFloat("#,###.##", amount.USD())
 }
 
 // cacheSavings is what a call would have saved by reading tokens from the cache, less the premium for having
