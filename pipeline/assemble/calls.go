@@ -113,10 +113,9 @@ func (a *Assembler) describeTool(call *schema.Call, c *claim) {
 }
 
 func (a *Assembler) describeRequest(call *schema.Call, c *claim) {
-	call.Usage, call.FinishReason = c.usage, a.finishReason(c)
-	var reported *schema.Money
+	call.Usage, call.FinishReason = a.usageOf(c), a.finishReason(c)
 	var asked string
-	fullest := -1
+	var original *node
 	for n := range a.members(c) {
 		call.Provider, asked = cmp.Or(call.Provider, n.Provider), cmp.Or(asked, n.RequestModel)
 		// One twin may know only the model that was asked for, or only its undated name.
@@ -126,10 +125,12 @@ func (a *Assembler) describeRequest(call *schema.Call, c *claim) {
 		if c.failed() {
 			call.ErrorType = cmp.Or(call.ErrorType, n.ErrorType)
 		}
-		// The cost of the twin that knows most of the usage is the likeliest to be right.
-		if known := detail(&n.Usage); n.Flags.Has(facts.HasCost) && (reported == nil || n.Cost > 0 && (known > fullest || *reported == 0)) {
-			reported, fullest = &n.Cost, known
+		if n.HasUsage() && (original == nil || n.End < original.End) {
+			original = n
 		}
+	}
+	if isFineTuneOf(asked, call.Model) {
+		call.Model = asked
 	}
 	switch {
 	case c.failed():
@@ -137,10 +138,32 @@ func (a *Assembler) describeRequest(call *schema.Call, c *claim) {
 	case !hasTokens(&call.Usage):
 		call.Flags |= schema.CallNoUsage
 	}
-	a.charge(call, asked, reported)
+	a.charge(call, asked, a.reportedCost(c, original))
 	if call.Flags&schema.CallUnpriced != 0 {
 		a.chargeAsTwin(call, c)
 	}
+}
+
+// reportedCost passes over the zero of a replay from a cache, which says nothing of what the original cost.
+func (a *Assembler) reportedCost(c *claim, original *node) (reported *schema.Money) {
+	fullest := -1
+	for n := range a.members(c) {
+		if !n.Flags.Has(facts.HasCost) || n.Cost == 0 && n.replays(original) {
+			continue
+		}
+		// The cost of the twin that knows most of the usage is the likeliest to be right.
+		if known := detail(&n.Usage); reported == nil || n.Cost > 0 && (known > fullest || *reported == 0) {
+			reported, fullest = &n.Cost, known
+		}
+	}
+	return reported
+}
+
+func (n *node) replays(original *node) bool {
+	if original == nil || n.Start < original.End || n.Start == original.Start {
+		return false
+	}
+	return n.origin().Scope == original.origin().Scope || n.Start-original.End > clockSkew
 }
 
 // charge prices a call. An own price may be listed under the name that was asked for, such as a deployment's,

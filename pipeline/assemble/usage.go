@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"strings"
 
+	"spanledger/pipeline/facts"
 	"spanledger/schema"
 )
 
@@ -56,6 +57,26 @@ func fuller(x, y schema.Usage) schema.Usage {
 	return u
 }
 
+// usageOf takes the cache off again where a dialect added it, and a twin shows that the input as sent included it.
+func (a *Assembler) usageOf(c *claim) schema.Usage {
+	u := c.usage
+	var assumed, included bool
+	for n := range a.members(c) {
+		switch {
+		case n.Flags.Has(facts.CacheAssumed):
+			assumed = assumed || n.Usage.Input == u.Input
+		case n.Usage.Input == u.Input:
+			return u
+		case n.Usage.Input == uncached(&u) && n.Usage.CacheRead == u.CacheRead && n.Usage.CacheWrite == u.CacheWrite:
+			included = true
+		}
+	}
+	if assumed && included {
+		u.Input = uncached(&u)
+	}
+	return u
+}
+
 func detail(u *schema.Usage) (known int) {
 	for _, count := range [...]int64{u.Input, u.Output, u.CacheRead, u.CacheWrite, u.Reasoning} {
 		if count != 0 {
@@ -81,6 +102,16 @@ func sameModel(x, y string) bool {
 	version := bytes.TrimLeft(rest, "-:v")
 	return found && (len(rest) == 0 || len(version) >= 2 && len(version) < len(rest) && isDigit(version[0]) &&
 		(isDigit(version[1]) || version[1] == ':'))
+}
+
+// isFineTuneOf reports whether a name is OpenAI's or Azure's for a fine-tune of the model.
+func isFineTuneOf(name, model string) bool {
+	base, _, tuned := strings.Cut(name, ".ft-")
+	if !tuned {
+		base, tuned = strings.CutPrefix(name[strings.LastIndexByte(name, '/')+1:], "ft:")
+		base, _, _ = strings.Cut(base, ":")
+	}
+	return tuned && sameModel(base, model)
 }
 
 // appendModel writes a name without its route, and with the dashes for which gateways and Vertex AI put . and @.

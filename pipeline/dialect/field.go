@@ -31,6 +31,8 @@ const (
 
 	provider
 	looseModel // under a name that need not mean an AI model
+	looseProvider
+	looseCost
 	responseID
 	callID
 	finishReason
@@ -77,7 +79,8 @@ const (
 	errored
 	errorMessage
 	metadata
-	parameters // JSON with a request's settings
+	parameters   // JSON with a request's settings
+	hiddenParams // LiteLLM's JSON about a call
 	instructions
 	messages
 	messagePart
@@ -106,7 +109,7 @@ func (f field) isCount() bool {
 // isLoose reports whether the attribute is a business attribute on spans that have no use for it.
 func (f field) isLoose() bool {
 	return f == looseModel || f == looseVerdict || f == loosePassed || f == looseTriggered || f == status ||
-		f == succeeded
+		f == succeeded || f == looseProvider || f == looseCost
 }
 
 // isListed reports whether a span has many of the field, under keys with an index in them.

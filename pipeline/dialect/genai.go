@@ -2,6 +2,9 @@ package dialect
 
 import "spanledger/schema"
 
+// fetchResponse is the operation that reads an earlier response again, usage and all.
+const fetchResponse = "fetch_response"
+
 // genAI is the OpenTelemetry GenAI and MCP conventions, under their old and new names, with the variants that
 // libraries have made of them.
 func genAI() dialect {
@@ -69,7 +72,7 @@ func genAI() dialect {
 			schema.KindMemory: "memory search_memory create_memory update_memory upsert_memory delete_memory " +
 				"create_memory_store delete_memory_store",
 			schema.KindEvaluation: "evaluation evaluate",
-			schema.KindOther:      "other create_agent fetch_response",
+			schema.KindOther:      "other create_agent " + fetchResponse,
 		},
 		names: map[schema.Kind]string{
 			schema.KindAgent:    "invoke_agent",

@@ -17,6 +17,8 @@ func handWritten() dialect {
 			cacheWriteTokens: "cache_creation_input_tokens cache_creation_tokens cache_write_tokens",
 			reasoningTokens:  "reasoning_tokens",
 			cost:             "llm.cost_usd llm.cost cost_usd",
+			looseCost:        "cost",
+			looseProvider:    "provider",
 			finishReason:     "finish_reason stop_reason",
 
 			toolName:     "tool_name",
@@ -52,5 +54,19 @@ func handWritten() dialect {
 		carriers:   "langsmith.metadata.",
 		marks:      "input_tokens",
 		refine:     func(r *reading) { r.providerCounts = true },
+	}
+}
+
+// adoptLooseNames reads a bare cost and provider on a request whose model has a bare name too. Elsewhere they
+// are the application's own.
+func (r *reading) adoptLooseNames() {
+	if !r.has(looseModel) {
+		return
+	}
+	if r.has(looseProvider) && !r.has(provider) {
+		r.offer(provider, r.text(looseProvider))
+	}
+	if r.has(looseCost) && !r.has(cost) {
+		r.values[cost], r.ranks[cost] = r.values[looseCost], offeredRank
 	}
 }

@@ -118,8 +118,8 @@ func (in *Interpreter) classify(r *reading) {
 	if kind, ok := in.vocabulary.ownKindOfName(r.name); ok {
 		r.kind, stated = kind, true
 	}
-	if r.kind == schema.KindLLM && strings.Contains(r.text(responseModel, requestModel, looseModel), "embed") {
-		r.kind = schema.KindEmbedding
+	if r.kind == schema.KindLLM {
+		r.kind = kindOfModel(r.text(responseModel, requestModel, looseModel))
 	}
 	switch {
 	case r.kind == schema.KindTool && isHandoff(r):
@@ -128,6 +128,18 @@ func (in *Interpreter) classify(r *reading) {
 		r.flags |= facts.Request
 	case r.isRequestKind(), (r.mayRequest || r.kind == schema.KindReasoning) && r.hasModel() && r.hasUsage():
 		r.flags |= facts.Request | facts.Inferred
+	}
+}
+
+// kindOfModel tells the requests that are no chat or completion by their model.
+func kindOfModel(model string) schema.Kind {
+	switch {
+	case strings.Contains(model, "embed"):
+		return schema.KindEmbedding
+	case hasAnyPrefix(model[strings.LastIndexByte(model, '/')+1:], []string{"omni-moderation", "text-moderation", "mistral-moderation"}):
+		return schema.KindOther
+	default:
+		return schema.KindLLM
 	}
 }
 
@@ -172,7 +184,7 @@ func (in *Interpreter) describe(r *reading, from *origin, out *facts.Details) {
 	in.answer.reset()
 	if r.flags.Has(facts.Request) {
 		in.readRequest(r, from, out)
-	} else {
+	} else if r.text(operation) != fetchResponse {
 		in.readUsage(r, from, out)
 	}
 	switch {

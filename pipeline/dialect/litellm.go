@@ -28,7 +28,8 @@ func liteLLM() dialect {
 			output:        "llm.*.choices",
 			response:      "llm.*.data",
 			marker:        "llm.*.encoding_format masked_entity_count litellm.guardrail.masked_entity_count",
-			content:       "llm.*.system llm.*.candidates hidden_params guardrail_response",
+			content:       "llm.*.system llm.*.candidates guardrail_response",
+			hiddenParams:  "hidden_params",
 
 			guardName:    "litellm.guardrail.name guardrail_name",
 			guardPhase:   "litellm.guardrail.mode guardrail_mode",

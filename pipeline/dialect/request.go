@@ -21,6 +21,7 @@ func (in *Interpreter) readRequest(r *reading, from *origin, out *facts.Details)
 	if !r.hasModel() {
 		r.offer(requestModel, gjson.Get(r.raw(parameters, input), "model").Str)
 	}
+	r.adoptLooseNames()
 	out.FinishReason = in.finishReason(r)
 	out.ResponseID, out.CallID = facts.HashID(r.text(responseID)), facts.HashID(r.text(callID))
 	in.readUsage(r, from, out)

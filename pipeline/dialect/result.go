@@ -49,7 +49,8 @@ func isErrorText(start, end string) bool {
 
 // toolMessage finds LangChain's ToolMessage inside its serialised forms. Any other object is its own message.
 func toolMessage(result gjson.Result) gjson.Result {
-	if strings.Contains(result.Raw, `"tool_call_id"`) {
+	if strings.Contains(result.Raw, `"tool_call_id"`) ||
+		containsAny(head(result.Raw, resultEdgeBytes), `"constructor"`, `"type":"tool"`, `"type": "tool"`) {
 		for _, key := range []string{"output", "kwargs", "data"} {
 			if inner := result.Get(key); inner.IsObject() {
 				result = inner

@@ -33,11 +33,15 @@ func (in *Interpreter) readUsage(r *reading, from *origin, out *facts.Details) {
 	}
 
 	separateCache := countsCacheApart(out.Provider, out.Model)
-	out.Usage = c.settle(arithmetic{
+	var assumed bool
+	out.Usage, assumed = c.settle(arithmetic{
 		cacheOutside: from.cacheOutsideInput || r.providerCounts && separateCache,
 		buckets:      r.bucketCounts && c.hasBucketInput,
 		gapIsInput:   separateCache && c.Output > 0 || r.kind == schema.KindEmbedding,
 	})
+	if assumed {
+		out.Flags |= facts.CacheAssumed
+	}
 	if c.hasCacheRead {
 		out.Flags |= facts.CacheReported
 	} else if r.cacheUnreported {
@@ -102,7 +106,8 @@ type arithmetic struct {
 
 // settle returns usage whose input includes the cache and whose output includes reasoning. A stated uncached
 // count decides first, then the total, then what is impossible, and last what is known of the sender.
-func (c counts) settle(known arithmetic) schema.Usage {
+// It reports whether the cache was added on that last ground alone.
+func (c counts) settle(known arithmetic) (_ schema.Usage, assumed bool) {
 	cache := c.CacheRead + c.CacheWrite
 	settled := false
 	switch inBuckets := cache + c.InputAudio + c.Reasoning + c.OutputAudio; {
@@ -117,7 +122,8 @@ func (c counts) settle(known arithmetic) schema.Usage {
 	if c.total > 0 {
 		settled = c.explainTotal(known, settled) || settled
 	}
-	if cache > c.Input || known.cacheOutside && !settled {
+	assumed = known.cacheOutside && !settled && cache > 0 && cache <= c.Input
+	if cache > c.Input || assumed {
 		c.Input += cache
 	}
 	if c.Reasoning > c.Output {
@@ -125,7 +131,7 @@ func (c counts) settle(known arithmetic) schema.Usage {
 	}
 	c.CacheWrite1h = min(c.CacheWrite1h, c.CacheWrite)
 	c.InputAudio, c.OutputAudio = min(c.InputAudio, c.Input), min(c.OutputAudio, c.Output)
-	return c.Usage
+	return c.Usage, assumed
 }
 
 // explainTotal accounts for a total that is not input plus output, and reports whether that showed the input to
@@ -179,6 +185,11 @@ func reportedCost(r *reading, c *counts) (schema.Money, bool) {
 	}
 	if !ok {
 		dollars, ok = c.dollars, c.hasDollars
+	}
+	if !ok && r.has(hiddenParams) {
+		// A zero here is only LiteLLM's default, from before a stream ended or for a model that it does not know.
+		dollars = gjson.Get(r.raw(hiddenParams), "response_cost").Num
+		ok = dollars > 0
 	}
 	if !ok || !(dollars >= 0 && dollars <= maxDollars) {
 		return 0, false

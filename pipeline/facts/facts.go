@@ -90,6 +90,8 @@ const (
 	Overwritten
 	// MayGuard marks a step that is a guardrail if it fails beneath a tripwire.
 	MayGuard
+	// CacheAssumed marks input to which the cache was added only because its dialect is known to leave it out.
+	CacheAssumed
 )
 
 // Has reports whether any of the flags is set.
