@@ -78,33 +78,61 @@ var ibanLengths = func() (lengths [26][26]uint8) {
 }()
 
 func (sc *scanner) iban(last int) {
-	s, start := sc.s, last+1-len("DE89")
-	length := int(ibanLengths[s[start]-'A'][s[start+1]-'A'])
-	if length == 0 || follows(s, start, alnum) || afterEscape(s, start) != start {
+	start := last + 1 - len("DE89")
+	if end := ibanEnd(sc.s, start, upper); end > 0 {
+		sc.add(kindIBAN, start, end)
+	}
+}
+
+// smallIBAN asks for more than a checksum, which one in 97 ids and phrases would pass: no letters beyond a
+// bank's code, and none at all if the country could be the start of a hexadecimal id.
+func (sc *scanner) smallIBAN(last int) {
+	s, start := sc.s, last+1-len("de8")
+	if !is(byteAt(s, last+1), digit) {
 		return
 	}
-	remainder, i := 0, last+1
+	end := ibanEnd(s, start, lower)
+	if end == 0 || follows(s, start, dash|underscore) || is(byteAt(s, end), dash|underscore) {
+		return
+	}
+	bankLetters := 5
+	if count(s[start:last], hexDigit) == len("de") {
+		bankLetters = 0
+	}
+	if count(s[last:end], lower) <= bankLetters {
+		sc.add(kindIBAN, start, end)
+	}
+}
+
+// ibanEnd returns the end of the IBAN whose country and check digits are at start, or 0.
+func ibanEnd(s string, start int, letters charset) int {
+	length := int(ibanLengths[s[start]|0x20-'a'][s[start+1]|0x20-'a'])
+	if length == 0 || follows(s, start, alnum) || afterEscape(s, start) != start {
+		return 0
+	}
+	remainder, i := 0, start+len("DE89")
 	for range length - len("DE89") {
 		if separator, next := readSeparator(s, i); separator == ' ' || separator == '-' {
 			i = next
 		}
-		if !is(byteAt(s, i), upper|digit) {
-			return
+		if !is(byteAt(s, i), letters|digit) {
+			return 0
 		}
 		remainder = mod97(remainder, s[i])
 		i++
 	}
-	for j := start; j <= last; j++ {
-		remainder = mod97(remainder, s[j])
+	for j := range len("DE89") {
+		remainder = mod97(remainder, s[start+j])
 	}
-	if remainder == 1 && !is(byteAt(s, i), alnum) {
-		sc.add(kindIBAN, start, i)
+	if remainder != 1 || is(byteAt(s, i), alnum) {
+		return 0
 	}
+	return i
 }
 
 func mod97(remainder int, c byte) int {
 	if is(c, digit) {
 		return (remainder*10 + int(c-'0')) % 97
 	}
-	return (remainder*100 + int(c-'A') + 10) % 97
+	return (remainder*100 + int(c|0x20-'a') + 10) % 97
 }

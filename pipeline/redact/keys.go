@@ -1,6 +1,10 @@
 package redact
 
-import "strings"
+import (
+	"bytes"
+	"encoding/base64"
+	"strings"
+)
 
 // vendorPrefixes lists how API keys start, with the characters that follow and how few there can be.
 var vendorPrefixes = []struct {
@@ -83,6 +87,44 @@ func (sc *scanner) jwt(last int) {
 		sc.add(kindJWT, start, end)
 	} else if end-start > maxValueBytes {
 		sc.resume = end
+	}
+}
+
+func (sc *scanner) jwtOrPrivateKey(last int) {
+	switch seen := sc.s[:last+1]; {
+	case strings.HasSuffix(seen, "eyJ"):
+		sc.jwt(last)
+	case strings.HasSuffix(seen, "-BEG"):
+		sc.privateKey(last)
+	}
+}
+
+func (sc *scanner) scheme(last int) {
+	if sc.s[last]|0x20 == 'c' {
+		sc.basic(last)
+	} else {
+		sc.bearer(last)
+	}
+}
+
+// basic takes what follows that common word only if it is the base64 of a user, a colon and a password.
+func (sc *scanner) basic(last int) {
+	s, start := sc.s, last+1-len("basic")
+	r, from := runeAt(s, last+1)
+	if start < 0 || r != ' ' || !hasPrefixFold(s[start:], "basic") || follows(s, start, alnum) {
+		return
+	}
+	// The start of the credentials is enough to know them by.
+	const least, most = 8, 128
+	token := s[from:skip(s[:min(len(s), from+most)], from, alnum|base64Sign)]
+	if len(token) < least || count(token[1:], upper|digit) == 0 {
+		return
+	}
+	var encoded, decoded [most]byte
+	n, err := base64.RawStdEncoding.Decode(decoded[:], encoded[:copy(encoded[:], strings.TrimRight(token, "="))])
+	unprintable := func(r rune) bool { return r < ' ' || r > '~' }
+	if err == nil && bytes.IndexByte(decoded[:n], ':') > 0 && !bytes.ContainsFunc(decoded[:n], unprintable) {
+		sc.add(kindToken, from, skipCredentials(s, from))
 	}
 }
 

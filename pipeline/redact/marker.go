@@ -33,7 +33,7 @@ var (
 	kindPassword   = &kind{"password", shortTag, nil}
 	kindCard       = &kind{"card", shortTag, keepAlnum}
 	kindSSN        = &kind{"ssn", shortTag, keepAlnum}
-	kindIBAN       = &kind{"iban", shortTag, keepAlnum}
+	kindIBAN       = &kind{"iban", shortTag, func(r rune) rune { return unicode.ToUpper(keepAlnum(r)) }}
 )
 
 func keepAlnum(r rune) rune {

@@ -13,8 +13,9 @@ type match struct {
 
 // detector looks for one family of secrets wherever one of its anchors ends.
 type detector struct {
-	// anchors are up to four characters each: # is a digit, ^ a capital, ? anything, and a small letter is
-	// either case when fold is set. They are merged position by position, so check sees false alarms too.
+	// anchors are up to four characters each: # is a digit, ^ a capital, ~ a small letter, < no letter or digit,
+	// ? anything, and a small letter is either case when fold is set.
+	// They are merged position by position, so check sees false alarms too.
 	anchors []string
 	fold    bool
 	check   func(sc *scanner, last int)
@@ -34,15 +35,15 @@ func detectors() [lanes]detector {
 		{vendorAnchors("_"), false, (*scanner).vendorKey},
 		{vendorAnchors("-"), false, (*scanner).vendorKey},
 		{vendorAnchors("Aa.9"), false, (*scanner).vendorKey},
-		{[]string{"eyJ"}, false, (*scanner).jwt},
-		{[]string{"-BEG"}, false, (*scanner).privateKey},
-		{[]string{"arer"}, true, (*scanner).bearer},
+		{[]string{"eyJ", "-BEG"}, false, (*scanner).jwtOrPrivateKey},
+		{[]string{"arer", "asic"}, true, (*scanner).scheme},
 		{[]string{"assw", "ssph"}, true, (*scanner).labelled},
 		{[]string{"ecre", "oriz"}, true, (*scanner).labelled},
 		{[]string{"oken", "okie"}, true, (*scanner).labelled},
 		{[]string{"key"}, true, (*scanner).labelled},
 		{[]string{"pwd"}, true, (*scanner).labelled},
 		{[]string{"^^##"}, false, (*scanner).iban},
+		{[]string{"<~~#", "n~~#"}, false, (*scanner).smallIBAN},     // n ends an escaped line break
 		{[]string{"+#", "b#"}, true, (*scanner).internationalPhone}, // b ends an escaped plus sign
 		{[]string{"###"}, false, (*scanner).number},
 	}
@@ -82,8 +83,20 @@ func (sc *scanner) init() {
 }
 
 func fits(c, want byte, fold bool) bool {
-	return c == want && want != '#' && want != '^' || want == '?' || want == '#' && is(c, digit) ||
-		want == '^' && is(c, upper) || fold && is(c, upper) && c|0x20 == want
+	switch want {
+	case '?':
+		return true
+	case '#':
+		return is(c, digit)
+	case '^':
+		return is(c, upper)
+	case '~':
+		return is(c, lower)
+	case '<':
+		return !is(c, alnum)
+	default:
+		return c == want || fold && is(c, upper) && c|0x20 == want
+	}
 }
 
 // find returns the matches in order, without overlaps. They are valid until the next call.
