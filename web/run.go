@@ -66,6 +66,20 @@ func (s *site) run(r request) (page, error) {
 	return page{template: "run", Title: view.Name, Section: "traces", View: view}, nil
 }
 
+func (s *site) setPin(pinned bool) handler {
+	return func(r request) (page, error) {
+		id, err := traceID(r.PathValue("id"))
+		if err != nil {
+			return page{}, err
+		}
+		_, err = s.Keeper.Pin(r.Context(), r.Project, id, pinned)
+		return page{redirect: r.Run(id)}, err
+	}
+}
+
+// CanPin reports whether a pin would keep anything.
+func (v runView) CanPin() bool { return v.Removed == nil || v.Removed.What != "spans" }
+
 func (s *site) selectedSpan(r request, id schema.TraceID) (*spanView, error) {
 	if r.param("span") == "" {
 		return nil, nil

@@ -22,6 +22,7 @@ import (
 	"spanledger/internal/testdb"
 	"spanledger/internal/testpipe"
 	"spanledger/query"
+	"spanledger/retention"
 	"spanledger/schema"
 	"spanledger/store"
 	"spanledger/web"
@@ -47,7 +48,8 @@ func newSite(t testing.TB) *site {
 		Config: alerts.DefaultConfig(), Store: store.New(conn), Reader: reader, DefaultProject: schema.DefaultProject,
 		DefaultPack: true, Lease: time.Hour,
 	}))
-	pages := web.New(web.Options{Reader: reader, Alerts: manager, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	keeper := retention.New(retention.Options{Config: retention.DefaultConfig(), Store: store.New(conn), Reader: reader})
+	pages := web.New(web.Options{Reader: reader, Alerts: manager, Keeper: keeper, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	// The pages are served under a proxy's path, so that a link which forgets it fails.
 	server := httptest.NewServer(http.StripPrefix("/ledger", api.New(api.Options{Reader: reader, Pages: pages})))
 	t.Cleanup(server.Close)

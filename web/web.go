@@ -13,6 +13,7 @@ import (
 	"spanledger/alerts"
 	"spanledger/internal/access"
 	"spanledger/query"
+	"spanledger/retention"
 	"spanledger/schema"
 )
 
@@ -22,10 +23,11 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 const maxFormBytes = 64 << 10
 
-// Options is what the pages work with. Reader and Alerts are required.
+// Options is what the pages work with. Reader, Alerts and Keeper are required.
 type Options struct {
 	Reader *query.Reader
 	Alerts *alerts.Manager
+	Keeper *retention.Keeper
 	// Gate says which project a request reaches.
 	Gate access.Gate
 	// DefaultProject answers requests that name none.
@@ -67,6 +69,8 @@ func New(options Options) http.Handler {
 		"GET /traces/{id}":                s.run,
 		"GET /traces/{id}/diff":           s.chooseDiff,
 		"GET /traces/{id}/diff/{other}":   s.diff,
+		"POST /traces/{id}/pin":           s.setPin(true),
+		"POST /traces/{id}/unpin":         s.setPin(false),
 		"GET /sessions":                   s.sessions,
 		"GET /session":                    s.session,
 		"GET /alerts":                     s.alerts,

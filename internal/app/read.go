@@ -37,7 +37,9 @@ func (p *Process) startReadPath(listener net.Listener, defaultProject string, de
 	options := p.apiOptions(p.config.API, p.apiGate)
 	options.Reader, options.DefaultProject = reader, defaultProject
 	options.Routes = []api.Routes{api.AlertRoutes(manager), api.RetentionRoutes(keeper)}
-	options.Pages = web.New(web.Options{Reader: reader, Alerts: manager, Gate: p.apiGate, DefaultProject: defaultProject, Logger: p.log})
+	options.Pages = web.New(web.Options{
+		Reader: reader, Alerts: manager, Keeper: keeper, Gate: p.apiGate, DefaultProject: defaultProject, Logger: p.log,
+	})
 	p.serve(listener, api.New(options))
 	return nil
 }

@@ -50,7 +50,7 @@ func probes() map[string]probe {
 		"GET /api/v1/alerts/deliveries":             mark,
 		"GET /api/v1/alerts/silences":               mark,
 		"POST /api/v1/alerts/backtest":              {body: `{"rule": {"name": "{mark}"}}`, shows: "{id}"},
-		"POST /api/v1/alerts/silences":              {body: `{"labels": {"a": "b"}, "duration": "1h"}`, admin: true},
+		"POST /api/v1/alerts/silences":              {body: `{"labels": {"agent": "b"}, "duration": "1h"}`, admin: true},
 		"DELETE /api/v1/alerts/silences/{id}":       {shows: "{mark}", admin: true},
 		"PUT /api/v1/traces/{id}/pin":               {admin: true},
 		"DELETE /api/v1/traces/{id}/pin":            {admin: true},
@@ -63,6 +63,8 @@ func probes() map[string]probe {
 		"GET /traces/{id}":                          mark,
 		"GET /traces/{id}/diff":                     {},
 		"GET /traces/{id}/diff/{other}":             mark,
+		"POST /traces/{id}/pin":                     {admin: true},
+		"POST /traces/{id}/unpin":                   {admin: true},
 		"GET /sessions":                             mark,
 		"GET /session":                              {query: "id={mark}", shows: "{id}"},
 		"GET /alerts":                               mark,
@@ -116,7 +118,7 @@ func (s *service) plant(p *tenant) {
 	s.expect(200, "sending", s.send(p.ingest, run(p.id, p.mark)))
 	s.expect(200, "sending", s.send(p.ingest, run(p.other, p.mark)))
 	s.expect(200, "pinning", s.ask(p.admin, "PUT", p.fill("/api/v1/traces/{id}/pin"), ""))
-	made := s.ask(p.admin, "POST", "/api/v1/alerts/silences", p.fill(`{"labels": {"a": "{mark}"}, "duration": "1h"}`))
+	made := s.ask(p.admin, "POST", "/api/v1/alerts/silences", p.fill(`{"labels": {"agent": "{mark}"}, "duration": "1h"}`))
 	var silence struct{ ID string }
 	must(0, json.Unmarshal([]byte(s.expect(201, "silencing", made).body), &silence))
 	p.silence = silence.ID
