@@ -38,14 +38,8 @@ func Ingester(ctx context.Context, config Config) error {
 // API runs the read path until ctx ends.
 func API(ctx context.Context, config Config) error {
 	return Run(config, func(p *Process) error {
-		listener, err := p.listen(ctx, &p.config.API, "the API (--http)")
+		listener, err := p.openAPI(ctx, NoEngine)
 		if err != nil {
-			return err
-		}
-		if err := p.Connect(ctx, NoEngine); err != nil {
-			return err
-		}
-		if err := p.guardAPI(ctx); err != nil {
 			return err
 		}
 		if err := p.startReadPath(listener, schema.DefaultProject, false); err != nil {
@@ -60,14 +54,8 @@ func API(ctx context.Context, config Config) error {
 // Up runs both paths until ctx ends, and tells out where to find them.
 func Up(ctx context.Context, config Config, demo bool, out io.Writer) error {
 	return Run(config, func(p *Process) error {
-		listener, err := p.listen(ctx, &p.config.API, "the API (--http)")
+		listener, err := p.openAPI(ctx, OwnEngine)
 		if err != nil {
-			return err
-		}
-		if err := p.Connect(ctx, OwnEngine); err != nil {
-			return err
-		}
-		if err := p.guardAPI(ctx); err != nil {
 			return err
 		}
 		ingest, err := p.startIngestion(ctx)
@@ -94,6 +82,7 @@ func (p *Process) announce(out io.Writer, ingest ingestion, demo bool) {
 	line := func(name, value string) { _, _ = fmt.Fprintf(out, "  %-10s %s\n", name, value) }
 	base := p.config.API.TLS.Scheme() + "://" + p.config.API.Listen
 	_, _ = fmt.Fprint(out, "Spanledger is up. Ctrl-C stops it.\n\n")
+	line("Pages", base+"/")
 	line("API", base)
 	if address := ingest.receiver.HTTPAddr(); address != "" {
 		line("OTLP/HTTP", p.config.OTLP.TLS.Scheme()+"://"+address)
