@@ -76,13 +76,14 @@ func deltaOf(a, b Summary) Delta {
 // An agent's failure is how its work ended, so it follows the steps beneath it.
 func stepsOf(tree []*TreeSpan) (steps []diff.Step) {
 	var latest SpanCall
+	var contents []*conversation.Content
 	add := func(span *TreeSpan) {
-		calls := span.Calls
+		calls, content := span.Calls, cmp.Or(span.Content, &conversation.Content{})
 		if len(calls) == 0 {
 			calls = []SpanCall{{Kind: span.Kind.String(), Step: latest.Step, Agent: latest.Agent, DurationMS: span.DurationMS, Failed: span.Failed}}
 		}
 		for _, call := range calls {
-			steps, latest = append(steps, stepOf(span, call, cmp.Or(span.Content, &conversation.Content{}))), call
+			steps, contents, latest = append(steps, stepOf(span, call, content)), append(contents, content), call
 		}
 	}
 	var failing []*TreeSpan
@@ -101,6 +102,7 @@ func stepsOf(tree []*TreeSpan) (steps []diff.Step) {
 		}
 	}
 	endAgentsFrom(0)
+	completeTools(steps, contents)
 	return steps
 }
 
@@ -164,12 +166,8 @@ func answerOf(output []conversation.Message) string {
 
 func toolsAskedFor(output []conversation.Message) string {
 	var tools []string
-	for _, message := range output {
-		for _, part := range message.Parts {
-			if part.Type == conversation.PartToolCall {
-				tools = append(tools, part.Tool)
-			}
-		}
+	for _, part := range partsOf(output, conversation.PartToolCall) {
+		tools = append(tools, part.Tool)
 	}
 	slices.Sort(tools)
 	return strings.Join(tools, ", ")

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"spanledger/query/conversation"
 	"spanledger/query/diff"
 	"spanledger/schema"
 )
@@ -30,5 +31,40 @@ func TestAnAgentsFailureFollowsItsSteps(t *testing.T) {
 	alignment := diff.Align(healthy, failed)
 	if got := alignment.Pairs[*alignment.Divergence].Step().Name; got != "poll" {
 		t.Errorf("the runs part at %s, want poll", got)
+	}
+}
+
+func TestTheConversationSuppliesWhatNoToolRecorded(t *testing.T) {
+	says := func(partType string, idsAndTexts ...string) (messages []conversation.Message) {
+		for pair := range slices.Chunk(idsAndTexts, 2) {
+			messages = append(messages, conversation.Message{Parts: []conversation.Part{{Type: partType, Tool: "find", CallID: pair[0], Text: pair[1]}}})
+		}
+		return messages
+	}
+	call := func(kind string, content conversation.Content) *TreeSpan {
+		return &TreeSpan{Calls: []SpanCall{{Kind: kind, Tool: "find"}}, Content: &content}
+	}
+	for name, test := range map[string]struct {
+		ids   [2]string
+		tools []conversation.Content
+		want  []string
+	}{
+		"by id":         {[2]string{"1", "2"}, []conversation.Content{{CallID: "2"}, {CallID: "1"}}, []string{">", "b>B", "a>A", ">"}},
+		"by order":      {[2]string{}, []conversation.Content{{}, {}}, []string{">", "a>A", "b>B", ">"}},
+		"recorded":      {[2]string{"1", "2"}, []conversation.Content{{Arguments: "own"}, {}}, []string{">", "own>", "b>B", ">"}},
+		"no tool spans": {[2]string{"1", "2"}, nil, []string{"a\nb>A\nB", ">"}},
+	} {
+		tree := []*TreeSpan{call("llm", conversation.Content{Output: says(conversation.PartToolCall, test.ids[0], "a", test.ids[1], "b")})}
+		for _, content := range test.tools {
+			tree = append(tree, call("tool", content))
+		}
+		tree = append(tree, call("llm", conversation.Content{Input: says(conversation.PartToolResult, test.ids[0], "A", test.ids[1], "B")}))
+		var got []string
+		for _, step := range stepsOf(tree) {
+			got = append(got, step.Arguments+">"+step.Result)
+		}
+		if !slices.Equal(got, test.want) {
+			t.Errorf("%s: the steps have %q, want %q", name, got, test.want)
+		}
 	}
 }

@@ -86,7 +86,7 @@ func (n *narrator) narrateTree(tree []*TreeSpan) error {
 }
 
 func (s *TreeSpan) setContent(content *conversation.Content) {
-	if !content.IsEmpty() {
+	if !content.IsEmpty() || content.CallID != "" {
 		s.Content = content
 	}
 }
