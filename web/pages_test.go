@@ -36,6 +36,20 @@ func TestAResultThatTheModelWasToldDifferentlyShowsTwice(t *testing.T) {
 	s.get(r.path()).shows("result lost at sea", "delivered")
 }
 
+func TestAScoreShowsOnItsRunAndFindsIt(t *testing.T) {
+	s := newSite(t)
+	r := newRun(1, "support").poll("gpt-4o")
+	r.spans[1].Events = []schema.Event{{Time: r.spans[1].End, Name: "gen_ai.evaluation.result", Attrs: append(
+		textAttrs("gen_ai.evaluation.name", "helpful", "gen_ai.evaluation.score.label", "fail", "gen_ai.evaluation.explanation", "<b>No date.</b>"),
+		schema.Attr{Key: "gen_ai.evaluation.score.value", Value: schema.Double(0.25)})}}
+	s.Spans(append(r.spans, newRun(2, "unscored").poll("gpt-4o").spans...)...)
+
+	s.get(r.path()).shows("score helpful: 0.25, fail <b>No date.</b>").follow("Show the span").shows("Counted as llm call")
+	for _, page := range []string{"/", "/traces"} {
+		s.get(page + "?filter=" + url.QueryEscape(`score["helpful"] < 0.5`)).shows("support").lacks("unscored")
+	}
+}
+
 func TestUnpricedCallsAreNeverShownAsFree(t *testing.T) {
 	s := newSite(t)
 	r, priced := newRun(1, "support", "session.id", "s1").poll("home-made"), newRun(2, "support", "session.id", "s1").poll("gpt-4o")
@@ -83,7 +97,7 @@ func TestEveryLinkLeadsToAPageOfTheSameProject(t *testing.T) {
 	s := newSite(t)
 	s.Project = "team-a"
 	s.Spans(newRun(1, "support", "session.id", "s1", "user.id", "u1", "plan", "pro").poll("gpt-4o", "a", "a", "a", "a", "a").spans...)
-	s.get("/").shows("No runs in the project “default” yet", "OTEL_EXPORTER_OTLP_ENDPOINT")
+	s.get("/").shows("No runs in the project “default” yet", "OTEL_EXPORTER_OTLP_ENDPOINT", "import --project default")
 
 	seen := map[string]bool{}
 	for _, path := range []string{"/", "/traces", "/sessions", "/session", "/alerts", newRun(1, "").path()} {

@@ -104,6 +104,9 @@ func (s *screen) summary(t *query.Summary) {
 	for _, finding := range t.Findings {
 		s.line("! %s: %s", finding.Type, finding.Reason)
 	}
+	for _, score := range t.Scores {
+		s.line("score %s: %s", score.Name, joinPresent("  ", score.Reading(), short(score.Explanation)))
+	}
 }
 
 func findingsBySpan(findings []schema.Finding) map[schema.SpanID][]string {
