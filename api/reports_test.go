@@ -19,12 +19,14 @@ func TestRejectionsAreListedAndCountedOnce(t *testing.T) {
 	rows.Append("default", schema.Rejection{Position: at(2), Reason: "invalid_id"}, now.Add(-2*time.Minute))
 	rows.Append("default", schema.Rejection{Position: at(3), Reason: "invalid_id", TraceID: schema.TraceID{15: 7}}, now.Add(-time.Minute))
 	rows.Append("other", schema.Rejection{Position: at(4), Reason: "invalid_id"}, now)
+	rows.Append("direct", schema.Rejection{Position: schema.Position{Source: "otlp", Offset: now.UnixNano()}}, now.Add(-time.Minute))
 	for range 2 {
 		if err := store.New(s.conn).Insert(t.Context(), rows); err != nil {
 			t.Fatal(err)
 		}
 	}
 
+	has(t, s.get("/rejections", "project", "direct").list("rejections")[0], object{"topic": nil, "partition": nil, "offset": nil})
 	answer := s.get("/rejections", "limit", "2")
 	has(t, answer, object{"cut": true})
 	has(t, answer.list("rejections")[0], object{"offset": 3, "partition": 2, "topic": "otlp_spans", "trace_id": schema.TraceID{15: 7}, "span_id": nil})

@@ -13,8 +13,8 @@ type Rejection struct {
 	Detail    string       `json:"detail"`
 	Source    string       `json:"source"`
 	Topic     OptionalText `json:"topic" doc:"The Kafka topic, or an imported file's name."`
-	Partition int32        `json:"partition"`
-	Offset    int64        `json:"offset" doc:"The Kafka offset, or the request's number in an imported file."`
+	Partition *int32       `json:"partition" doc:"Null where there is no topic."`
+	Offset    *int64       `json:"offset" doc:"The Kafka offset, or the request's number in an imported file. Null where there is no topic."`
 	Index     int32        `json:"index" doc:"The span's or the log record's place in its payload, or -1 for the payload as a whole."`
 	TraceID   OptionalText `json:"trace_id"`
 	SpanID    OptionalText `json:"span_id"`
@@ -60,7 +60,9 @@ func (r *Rejection) fields() selection {
 	id := func(column string) string { return fmt.Sprintf("if(empty(%[1]s), '', lower(hex(%[1]s)))", column) }
 	return selection{
 		{"rejected_at", &r.Time}, {"reason", &r.Reason}, {"detail", &r.Detail}, {"source", &r.Source},
-		textField("topic", &r.Topic), {"partition", &r.Partition}, {"offset", &r.Offset}, {"position", &r.Index},
+		textField("topic", &r.Topic), {"position", &r.Index},
+		// With no topic, the stored offset only keeps the rows apart.
+		{"if(empty(topic), NULL, partition)", &r.Partition}, {"if(empty(topic), NULL, offset)", &r.Offset},
 		textField(id("trace_id"), &r.TraceID), textField(id("span_id"), &r.SpanID),
 	}
 }
