@@ -3,6 +3,8 @@ package alerts
 import (
 	"context"
 	"crypto/rand"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -168,6 +170,7 @@ func (m *Manager) AddSilence(ctx context.Context, s state.Silence) (state.Silenc
 		}
 		checkNames(&problems, "rule", "rule", []string{s.Rule}, names)
 	}
+	m.checkLabelNames(&problems, s)
 	if !s.EndsAt.After(latest(s.StartsAt, time.Now())) || time.Until(s.EndsAt) > rule.MaxDuration {
 		problems.Add("ends_at", "must be after starts_at, and within the next 366 days")
 	}
@@ -176,6 +179,23 @@ func (m *Manager) AddSilence(ctx context.Context, s state.Silence) (state.Silenc
 	}
 	s.ID = strings.ToLower(rand.Text())
 	return s, m.journal.write(ctx, m.journal.silenceItem(s, statusSet))
+}
+
+// checkLabelNames refuses a label that no alert can have, since its silence would mute nothing.
+func (m *Manager) checkLabelNames(problems *rule.Problems, s state.Silence) {
+	known := append(schema.DimensionNames(schema.Dimensions), "trace_id", "storm", "rule")
+	for _, r := range m.set.Load().rules {
+		if r.Project == s.Project {
+			known = append(slices.AppendSeq(known, maps.Keys(r.Labels)), r.GroupBy...)
+		}
+	}
+	names := slices.Sorted(maps.Keys(s.Labels))
+	for _, name := range names {
+		if d, ok := schema.FindDimension(name); ok {
+			known = append(known, d.Name)
+		}
+	}
+	checkNames(problems, "labels", "label", names, known)
 }
 
 // LiftSilence ends a silence now, and returns nil if the project has none with that id.

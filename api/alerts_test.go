@@ -108,6 +108,7 @@ func TestBacktestsAndTheirRefusals(t *testing.T) {
 		{"/backtest", `{"rule": {"metric": "steps_p95", "window": "1s", "above": 1}}`, "more than 100000"},
 		{"/silences", `{"duration": "1h"}`, "needs a rule or labels"},
 		{"/silences", `{"rule": "spent", "duration": "1h"}`, `did you mean "spend"`},
+		{"/silences", `{"labels": {"agnet": "b"}, "duration": "1h"}`, `did you mean "agent"`},
 		{"/silences", `{"rule": "spend"}`, "either ends_at or duration"},
 		{"/silences", `{"rule": "spend", "ends_at": "2020-01-01T00:00:00Z"}`, "ends_at: must be"},
 	} {

@@ -78,7 +78,7 @@ func (b *Book) Retire(subject string, clock Clock) {
 func (b *Book) Settle(receivers []string, silences Silences, clock Clock) (changed []*Entry, events []Event) {
 	for _, e := range b.entries {
 		if e.State == Firing && e.Active() && !b.news[e.AlertID] {
-			if untold := without(receivers, e.Told); len(untold) > 0 && !silences.Mute(&e.Alert, clock.Now) {
+			if untold := without(receivers, e.Told); len(untold) > 0 && !b.muted(e, silences, clock.Now) {
 				e.Reason, e.Told = StillFiring, append(e.Told, untold...)
 				b.touch(e)
 				events = append(events, Event{Entry: e, To: untold})
@@ -86,7 +86,8 @@ func (b *Book) Settle(receivers []string, silences Silences, clock Clock) (chang
 		}
 	}
 	for id := range b.news {
-		events = append(events, address(b.changed[id], receivers, silences, clock))
+		e := b.changed[id]
+		events = append(events, address(e, receivers, b.muted(e, silences, clock.Now)))
 	}
 	slices.SortFunc(events, func(a, b Event) int { return cmp.Compare(a.Entry.AlertID, b.Entry.AlertID) })
 	changed = slices.Collect(maps.Values(b.changed))
@@ -95,9 +96,8 @@ func (b *Book) Settle(receivers []string, silences Silences, clock Clock) (chang
 	return changed, events
 }
 
-func address(e *Entry, receivers []string, silences Silences, clock Clock) Event {
+func address(e *Entry, receivers []string, muted bool) Event {
 	event := Event{Entry: e}
-	muted := silences.Mute(&e.Alert, clock.Now)
 	switch {
 	case e.State == Resolved:
 		event.To, e.Told = e.Told, nil

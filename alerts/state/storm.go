@@ -49,6 +49,18 @@ func (b *Book) admit(r *rule.Rule, started []*Entry, step TraceStep) {
 	}
 }
 
+// muted reports whether an alert is silenced. A storm lacks its runs' labels, so it also is when all of them are.
+func (b *Book) muted(e *Entry, silences Silences, at time.Time) bool {
+	if silences.Mute(&e.Alert, at) {
+		return true
+	}
+	if e.Storm == nil || len(silences) == 0 {
+		return false
+	}
+	members := b.members(e)
+	return len(members) > 0 && !slices.ContainsFunc(members, func(run *Entry) bool { return !silences.Mute(&run.Alert, at) })
+}
+
 func (b *Book) recentStarts(step TraceStep) (n int) {
 	for _, e := range b.entries {
 		recent := e.Run != nil && !e.Run.InStorm && step.Now.Sub(e.StartedAt) < stormWindow

@@ -149,6 +149,17 @@ func TestSilencedRunsMakeNoStorm(t *testing.T) {
 	}
 }
 
+func TestASilenceOfAllItsRunsMutesAStorm(t *testing.T) {
+	b := runaway(t)
+	b.see(runs(1, 41, running)...).want("firing breached ops")
+	b.silences = state.Silences{{Project: "default", Labels: map[string]string{"agent": "support"}, EndsAt: b.clock.Now.Add(time.Hour)}}
+	if events := b.after(tick).see(run(3, 32, 80)).events; len(events) != 1 || !events[0].Silenced {
+		t.Errorf("got %+v", events)
+	}
+	b.silences[0].Labels = map[string]string{"trace_id": "3"}
+	b.after(tick).see(run(3, 33, 160)).want("firing storm_grew ops")
+}
+
 func TestEveryAnnouncedAlertEndsExactlyOnce(t *testing.T) {
 	for seed := range uint64(20) {
 		random, b := rand.New(rand.NewPCG(seed, 0)), runaway(t)

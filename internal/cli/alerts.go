@@ -179,7 +179,8 @@ func (c *AlertsBacktestCmd) runningRules(ctx context.Context) (specs []rule.Spec
 
 func backtestReport(result *alerts.Backtest) string {
 	var report strings.Builder
-	fmt.Fprintf(&report, "%s: fired %d times from %s to %s\n", result.Rule, result.Fired, result.From.Format(time.RFC3339), result.To.Format(time.RFC3339))
+	fmt.Fprintf(&report, "%s: fired %s from %s to %s\n", result.Rule, counted(int64(result.Fired), "time"),
+		result.From.Format(time.RFC3339), result.To.Format(time.RFC3339))
 	for _, n := range result.Notifications {
 		line := strings.TrimSpace(n.Summary + "  " + n.LabelText())
 		fmt.Fprintf(&report, "  %s  %-8s  %s\n", n.Timestamp.Format(time.RFC3339), n.State, apiclient.Printable(line))

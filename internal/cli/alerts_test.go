@@ -10,7 +10,7 @@ import (
 func TestCheckPointsOutASilentPackAndAnEmptySecret(t *testing.T) {
 	t.Setenv("HOOK_SECRET", "")
 	check := AlertsCheckCmd{File: filepath.Join(t.TempDir(), "config.yaml")}
-	const text = `alerts: {receivers: [{name: ops, type: webhook, url: "http://127.0.0.1:1", secret: "${HOOK_SECRET}"}]}`
+	const text = `alerts: {receivers: [{name: ops, type: webhook, url: "http://127.0.0.1:1", secret: "${HOOK_SECRET:-}"}]}`
 	if err := os.WriteFile(check.File, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}

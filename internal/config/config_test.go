@@ -140,6 +140,8 @@ func TestMistakesNameTheirPlaceAndNoValue(t *testing.T) {
 		{"patterns:\r\n- name: a\r\n\r\n  zzz: hunter2", "", `c.yaml:4: unknown key "patterns[0].zzz" (known here: name, regex)`},
 		{"zzz: 1\nratio: hunter2", "", "c.yaml:2: ratio: expected a number"},
 		{"kafka:\n  password: ${MISSING}", "", "c.yaml:2: environment variable MISSING is not set"},
+		{"rules:\n  - {secret: \"${S}\"}", "S=", "c.yaml:2: secret: environment variable S is empty"},
+		{"rules:\n  - secret: ${S}", "S= ", "c.yaml:2: secret: environment variable S is empty"},
 		{"kafka:\n  timeout: ${S}", "S=hunter2", "c.yaml:2: kafka.timeout: expected a duration"},
 		{"kafka:\n  timeout: 30", "", "expected a duration with a unit"},
 		{"kafka:\n  retries: 1.5", "", "expected a whole number"},

@@ -137,6 +137,7 @@ func (d *document) resolveMapping(mapping *ast.MappingNode) {
 	for _, entry := range mapping.Values {
 		entry.Value = d.resolve(entry.Value)
 		if !entry.Key.IsMergeKey() {
+			d.checkSecret(entry)
 			own = append(own, entry)
 			continue
 		}
@@ -154,6 +155,19 @@ func (d *document) resolveMapping(mapping *ast.MappingNode) {
 		if key := entry.Key.GetToken().Value; !seen[key] {
 			seen[key] = true
 			mapping.Values = append(mapping.Values, entry)
+		}
+	}
+}
+
+// checkSecret keeps an empty variable from switching signing off, unless ${NAME:-} allows for that.
+func (d *document) checkSecret(entry *ast.MappingValueNode) {
+	node, ok := entry.Value.(*ast.StringNode)
+	if !ok || entry.Key.GetToken().Value != "secret" || strings.TrimSpace(node.Value) != "" {
+		return
+	}
+	for _, parts := range variablePattern.FindAllStringSubmatch(node.Token.Origin, -1) {
+		if _, set := d.env[parts[1]]; set && parts[2] == "" {
+			d.fail(node, "secret: environment variable %s is empty", parts[1])
 		}
 	}
 }

@@ -121,7 +121,7 @@ func TestARunawayIsAnnouncedBeforeItsRootExists(t *testing.T) {
 
 	for _, args := range [][]string{nil, {"runaway-run"}, {"--config", h.config}} {
 		report := spanledger(t, append([]string{"alerts", "backtest", "--api", s.api}, args...)...)
-		if !strings.Contains(report, "runaway-run: fired 1 times") || strings.Contains(report, "runaway-steps: fired 0") != (args == nil) {
+		if !strings.Contains(report, "runaway-run: fired 1 time from") || strings.Contains(report, "runaway-steps: fired 0") != (args == nil) {
 			t.Errorf("with %v, backtest printed:\n%s", args, report)
 		}
 	}
