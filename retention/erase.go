@@ -17,8 +17,6 @@ const (
 	erasureLock = "erasure"
 	// maxRounds bounds how often an erasure starts over because more arrived meanwhile.
 	maxRounds = 5
-	// maxAlertWait keeps a rare evaluation from holding up the command.
-	maxAlertWait = time.Minute
 	// recheckFor is how long sweeps look after an erasure, for an ingester that raced it and then crashed.
 	recheckFor = 24 * time.Hour
 )
@@ -150,7 +148,7 @@ func (e *erasure) scrubAlerts(ctx context.Context, wait time.Duration) error {
 		return err
 	}
 	if rows > 0 {
-		wait = min(e.alertInterval, maxAlertWait) + pipeline.ErasureNotice
+		wait = e.alertInterval + pipeline.ErasureNotice
 	}
 	select {
 	case <-ctx.Done():
