@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"net"
 
 	"spanledger/internal/access"
 	"spanledger/query"
@@ -20,12 +21,33 @@ func (p *Process) loadKeys(ctx context.Context) (err error) {
 	return err
 }
 
-// guardAPI loads the keys, and fails if the API needs some and there are none.
-func (p *Process) guardAPI(ctx context.Context) (err error) {
+// openAPI connects, and binds the API's address. One that needs keys is bound only once there is a key. Any other is
+// bound before anything slow starts, so that a taken port is reported at once.
+func (p *Process) openAPI(ctx context.Context, embedded Embedded) (net.Listener, error) {
+	const what = "the API (--http)"
+	exposure := p.config.Access.Exposure(p.config.API.PublicURL, p.config.API.Listen)
+	if exposure != "" {
+		if err := p.guardAPI(ctx, embedded, exposure); err != nil {
+			return nil, err
+		}
+		return p.listen(ctx, &p.config.API, what)
+	}
+	listener, err := p.listen(ctx, &p.config.API, what)
+	if err != nil {
+		return nil, err
+	}
+	return listener, p.guardAPI(ctx, embedded, exposure)
+}
+
+// guardAPI connects and loads the keys, and fails if the API needs some and there are none.
+func (p *Process) guardAPI(ctx context.Context, embedded Embedded, exposure string) (err error) {
+	if err := p.Connect(ctx, embedded); err != nil {
+		return err
+	}
 	if err := p.loadKeys(ctx); err != nil {
 		return err
 	}
-	p.apiGate, err = p.keyring.Guard("the API", p.config.Access.Exposure(p.config.API.PublicURL, p.config.API.Listen))
+	p.apiGate, err = p.keyring.Guard("the API", exposure)
 	return err
 }
 

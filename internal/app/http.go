@@ -29,8 +29,7 @@ func Version() string {
 	return "dev"
 }
 
-// listen binds an address before anything slow starts, so that a taken port is reported at once. It replaces a port
-// of 0 in the address by the one that was given.
+// listen binds an address. It replaces a port of 0 in the address by the one that was given.
 func (p *Process) listen(ctx context.Context, config *api.Config, what string) (net.Listener, error) {
 	security, err := config.TLS.Build(p.log)
 	if err != nil {

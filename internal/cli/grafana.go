@@ -9,6 +9,7 @@ import (
 )
 
 const dataSource = `# Save as provisioning/datasources/spanledger.yaml for a Grafana on this machine.
+# This user changes no data, but can read local files through ClickHouse's file() function.
 apiVersion: 1
 datasources:
   - name: Spanledger

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -78,7 +80,7 @@ func TestImportQueryAndRepriceBesideARunningService(t *testing.T) {
 	if must(t, s.get(t.Context(), "restatements", &record)); len(record.Restatements) != 1 {
 		t.Errorf("the record is %v", record)
 	}
-	if got := spanledger(t, "grafana", "--data", data); !strings.Contains(got, "username: reader") {
+	if got := spanledger(t, "grafana", "--data", data); !strings.Contains(got, "username: reader") || !strings.Contains(got, "file()") {
 		t.Errorf("grafana printed:\n%s", got)
 	}
 }
@@ -91,6 +93,8 @@ func TestAMistakeGetsOneClearLine(t *testing.T) {
 	defer taken.Close()
 	free, err := testrig.FreeAddrs(1)
 	must(t, err)
+	needsKeys := filepath.Join(t.TempDir(), "keys.yaml")
+	must(t, os.WriteFile(needsKeys, []byte("access: {require_keys: true}"), 0o600))
 	upWith := func(args ...string) []string {
 		return append([]string{"up", "--data", t.TempDir(), "--http", "127.0.0.1:0", "--otlp-http", "127.0.0.1:0", "--otlp-grpc", ""}, args...)
 	}
@@ -100,6 +104,8 @@ func TestAMistakeGetsOneClearLine(t *testing.T) {
 	}{
 		{"spanledger", "address already in use", upWith("--http", taken.Addr().String())},
 		{"spanledger", "address already in use", upWith("--otlp-http", taken.Addr().String())},
+		// The port is taken, so this is the answer only if the refusal comes before the bind.
+		{"spanledger", "the API needs a key", upWith("--http", taken.Addr().String(), "--config", needsKeys)},
 		{"spanledger", "in use by another", upWith("--data", running.data)},
 		{"spanledger", free[0], upWith("--kafka", free[0])},
 		{"spanledger", free[0], upWith("--kafka", free[0], "--otlp-http", "")},
