@@ -53,7 +53,8 @@ type Age time.Duration
 
 const forever = "forever"
 
-// UnmarshalText refuses 0, which some would mean as "at once" and others as "never".
+// UnmarshalText refuses 0, which some would mean as "at once" and others as "never", and 6m, which they would
+// mean as months.
 func (a *Age) UnmarshalText(text []byte) error {
 	if strings.EqualFold(string(text), forever) {
 		*a = 0
@@ -62,6 +63,9 @@ func (a *Age) UnmarshalText(text []byte) error {
 	age, err := config.ParseDuration(string(text))
 	if err != nil || age <= 0 {
 		return errors.New("expected an age above zero, such as 36h, 14d or 1y, or the word forever")
+	}
+	if age%time.Hour != 0 || strings.ContainsRune(string(text), 'm') {
+		return errors.New("expected whole hours, days or years: m would be minutes, so write six months as 180d")
 	}
 	*a = Age(age)
 	return nil

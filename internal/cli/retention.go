@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -51,6 +53,12 @@ func (c *RetentionCmd) Run(ctx context.Context, out io.Writer) error {
 			}
 			printDryRun(out, project, run)
 		}
+		for _, named := range slices.Sorted(maps.Keys(config.Retention.Projects)) {
+			if named != retention.OtherProjects && !slices.Contains(projects, named) {
+				_, _ = fmt.Fprintf(out, "Project %s has a policy and no data. Check its spelling.\n", named)
+			}
+		}
+		_, _ = fmt.Fprintf(out, "For sampling, a trace is due once it is old enough and has not changed or been imported for %s (retention.grace).\n", config.Retention.Grace)
 		verdict := "Nothing was deleted from %s.\n"
 		if c.Apply {
 			if err := keeper.Sweep(ctx, now); err != nil {

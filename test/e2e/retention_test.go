@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -64,7 +66,10 @@ func TestAPolicyIsTriedAndThenThinsAllButThePinned(t *testing.T) {
 		_, err := request(t.Context(), method, s.api+"/api/v1/"+route, "application/json", []byte(body))
 		expectText(t, fmt.Sprint(err), want)
 	}
-	expectText(t, spanledger(t, "retention", "--dry-run", "--data", s.data, "--config", shippedPolicy), "cost_usd > 0.5", "Nothing was deleted")
+	expectText(t, spanledger(t, "retention", "--dry-run", "--data", s.data, "--config", shippedPolicy), "cost_usd > 0.5", "(retention.grace)", "Nothing was deleted")
+	misspelt := filepath.Join(t.TempDir(), "misspelt.yaml")
+	must(t, os.WriteFile(misspelt, []byte("retention: {projects: {defualt: {}}}"), 0o600))
+	expectText(t, spanledger(t, "retention", "--data", s.data, "--config", misspelt), "defualt has a policy and no data")
 	expectText(t, s.call(t, http.MethodGet, traceRoute(3), ""), "my diagnosis")
 
 	must(t, s.Stop())
@@ -104,7 +109,7 @@ alerts: {interval: 300ms, rules: [{name: budget, metric: cost_usd, group_by: [us
 		}
 		return nil
 	}))
-	expectText(t, spanledger(t, "erase", "--user", "ann@example.com", "--data", data), "made anonymous:  1", "spans, sweeps, traces", "not ann@", "not still occurs")
+	expectText(t, spanledger(t, "erase", "--user", "ann@example.com", "--data", data), "made anonymous:  1", "old_parts_lifetime", "spans, sweeps, traces", "not ann@", "not still occurs")
 
 	expectErased := func() {
 		t.Helper()
