@@ -118,7 +118,7 @@ func (s *service) plant(p *tenant) {
 	s.expect(200, "sending", s.send(p.ingest, run(p.id, p.mark)))
 	s.expect(200, "sending", s.send(p.ingest, run(p.other, p.mark)))
 	s.expect(200, "pinning", s.ask(p.admin, "PUT", p.fill("/api/v1/traces/{id}/pin"), ""))
-	made := s.ask(p.admin, "POST", "/api/v1/alerts/silences", p.fill(`{"labels": {"agent": "{mark}"}, "duration": "1h"}`))
+	made := s.ask(p.admin, "POST", "/api/v1/alerts/silences", p.fill(`{"labels": {"tool": "{mark}"}, "duration": "1h"}`))
 	var silence struct{ ID string }
 	must(0, json.Unmarshal([]byte(s.expect(201, "silencing", made).body), &silence))
 	p.silence = silence.ID
