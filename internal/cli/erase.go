@@ -74,7 +74,7 @@ func receiptText(subject retention.Subject, receipt retention.Receipt, where str
 	if receipt.Traces == 0 {
 		line("No stored trace has this %s. Check the id, and that --config names the ingesters' settings.", subject.Kind)
 	} else {
-		line("The replaced files stay on disk until ClickHouse has run for old_parts_lifetime (8 minutes by default).")
+		line("The replaced files can stay on disk until ClickHouse has run for old_parts_lifetime (8 minutes by default).")
 	}
 	if len(receipt.Mentions) > 0 {
 		line("The id still occurs as a word in other data. If that is about this %s, erase those traces with --trace:", subject.Kind)
