@@ -118,10 +118,6 @@ func (s *service) plant(p *tenant) {
 	s.expect(200, "sending", s.send(p.ingest, run(p.id, p.mark)))
 	s.expect(200, "sending", s.send(p.ingest, run(p.other, p.mark)))
 	s.expect(200, "pinning", s.ask(p.admin, "PUT", p.fill("/api/v1/traces/{id}/pin"), ""))
-	made := s.ask(p.admin, "POST", "/api/v1/alerts/silences", p.fill(`{"labels": {"tool": "{mark}"}, "duration": "1h"}`))
-	var silence struct{ ID string }
-	must(0, json.Unmarshal([]byte(s.expect(201, "silencing", made).body), &silence))
-	p.silence = silence.ID
 
 	conn := must(database.Open(s.Context(), s.dsn))
 	defer conn.Close()
@@ -134,6 +130,11 @@ func (s *service) plant(p *tenant) {
 	for _, path := range []string{"/api/v1/alerts", "/api/v1/alerts/deliveries"} {
 		s.eventually(path+" has an alert", func() bool { return strings.Contains(s.ask(p.read, "GET", path, "").body, p.mark) })
 	}
+	// Only now, or the alert would have no delivery.
+	made := s.ask(p.admin, "POST", "/api/v1/alerts/silences", p.fill(`{"labels": {"tool": "{mark}"}, "duration": "1h"}`))
+	var silence struct{ ID string }
+	must(0, json.Unmarshal([]byte(s.expect(201, "silencing", made).body), &silence))
+	p.silence = silence.ID
 }
 
 func TestAKeySeesOnlyItsProjectOnEveryRoute(t *testing.T) {

@@ -111,7 +111,7 @@ func TestARunawayIsAnnouncedBeforeItsRootExists(t *testing.T) {
 		t.Errorf("got %+v", fired)
 	}
 	linked, err := request(t.Context(), http.MethodGet, fired.Traces[0].URL, "", nil)
-	if err != nil || !strings.Contains(string(linked), `"running":true`) {
+	if err != nil || !strings.Contains(string(linked), ">running<") {
 		t.Errorf("the link gives %v, %.300s", err, linked)
 	}
 	s.send(t, runSpans(1, 1))
