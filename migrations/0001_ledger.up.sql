@@ -1,5 +1,5 @@
 -- Every statement can be run twice, and no comment or string holds a semicolon. docs/storage.md gives the reasons
--- behind each key.
+-- behind each key and setting.
 
 -- One row for each copy of a span. schema/attrs.go defines shapes and values.
 CREATE TABLE IF NOT EXISTS spans (
@@ -27,7 +27,8 @@ CREATE TABLE IF NOT EXISTS spans (
 PARTITION BY day
 ORDER BY (project, trace_id, start, span_id, copy)
 PRIMARY KEY (project, trace_id)
-SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)',
+    merge_selector_base = 20, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- Log records that describe a GenAI span. The body is the first attribute, under the empty key.
 CREATE TABLE IF NOT EXISTS span_logs (
@@ -45,7 +46,8 @@ CREATE TABLE IF NOT EXISTS span_logs (
 PARTITION BY day
 ORDER BY (project, trace_id, span_id, time, hash)
 PRIMARY KEY (project, trace_id)
-SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)',
+    merge_selector_base = 20, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- Prompts, completions and tool payloads, cut into messages, each stored once for a trace and a day.
 CREATE TABLE IF NOT EXISTS contents (
@@ -58,7 +60,8 @@ CREATE TABLE IF NOT EXISTS contents (
 PARTITION BY day
 ORDER BY (project, trace_id, hash)
 PRIMARY KEY (project, trace_id)
-SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)',
+    merge_selector_base = 20, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- Redacted OTLP spans of traces that are not known to be agent runs, in case an AI span joins them.
 CREATE TABLE IF NOT EXISTS held_spans (
@@ -71,7 +74,8 @@ CREATE TABLE IF NOT EXISTS held_spans (
 PARTITION BY toDate(expires)
 ORDER BY (project, trace_id)
 TTL expires
-SETTINGS index_granularity = 256, ttl_only_drop_parts = 1, fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS index_granularity = 256, ttl_only_drop_parts = 1,
+    merge_selector_base = 20, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- What one batch knew about one trace, as pipeline/facts encodes it. A summary is a function of these.
 CREATE TABLE IF NOT EXISTS fragments (
@@ -85,7 +89,8 @@ CREATE TABLE IF NOT EXISTS fragments (
 ) ENGINE = ReplacingMergeTree
 ORDER BY (project, trace_id, hash)
 PRIMARY KEY (project, trace_id)
-SETTINGS index_granularity = 256, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS index_granularity = 256, default_compression_codec = 'ZSTD(1)',
+    enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- One summary for each agent run. Read it with FINAL, and never with PREWHERE on a column outside the key.
 CREATE TABLE IF NOT EXISTS traces (
@@ -111,7 +116,7 @@ CREATE TABLE IF NOT EXISTS traces (
     user_id             String,
     session_id          String,
     eval_run_id         String,
-    attrs               Map(LowCardinality(String), String),
+    attrs               Map(String, String),
     running             Bool,
     error               Bool,
     failed              Bool,
@@ -137,7 +142,7 @@ CREATE TABLE IF NOT EXISTS traces (
     guardrail_triggers  UInt32,
     guardrail_unknown   UInt32,
     -- Distinct types, sorted.
-    findings            Array(LowCardinality(String)),
+    findings            Array(String),
     -- schema.Details as JSON, or empty.
     details             String,
     calls               Nested(
@@ -169,7 +174,8 @@ CREATE TABLE IF NOT EXISTS traces (
     INDEX by_updated_at updated_at TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(row_version, deleted)
 ORDER BY (project, hour, trace_id)
-SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)', fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)',
+    merge_selector_base = 10, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- A change detector, never a measure. Before and after it writes summaries, a batch adds a mark to each hour in which
 -- one of their spans starts. A rollup is current while it was built from the hour's present count.

@@ -17,7 +17,7 @@ type Config struct {
 func DefaultConfig() Config {
 	return Config{
 		FlushInterval: 250 * time.Millisecond,
-		BatchSpans:    50_000,
+		BatchSpans:    64_000,
 		BatchBytes:    24 << 20,
 		HoldOrdinary:  24 * time.Hour,
 	}

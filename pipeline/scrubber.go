@@ -2,20 +2,16 @@ package pipeline
 
 import (
 	"slices"
-	"strings"
 
+	"spanledger/internal/memo"
 	"spanledger/pipeline/dialect"
 	"spanledger/pipeline/facts"
 	"spanledger/pipeline/redact"
 	"spanledger/schema"
 )
 
-const (
-	// longValue is the size from which any value is taken for content, whatever its key.
-	longValue = 256
-	// maxCachedKeys bounds the cache of rules against senders that put ids in their keys.
-	maxCachedKeys = 1 << 14
-)
+// longValue is the size from which any value is taken for content, whatever its key.
+const longValue = 256
 
 // Scrubber takes out of a span what must not be written anywhere. Use one per goroutine.
 type Scrubber struct {
@@ -24,7 +20,7 @@ type Scrubber struct {
 	storeContent bool
 	key          []byte
 
-	rules   map[string]keyRule
+	rules   memo.Cache[keyRule]
 	origins map[uint64]*origin
 	codec   facts.Codec
 	set     facts.Set
@@ -52,10 +48,12 @@ func NewScrubber(rules Rules) (*Scrubber, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Scrubber{
+	s := &Scrubber{
 		redactor: redactor, interpreter: interpreter, storeContent: rules.Redaction.StoreContent, key: rules.Key,
-		rules: map[string]keyRule{}, origins: map[uint64]*origin{},
-	}, nil
+		origins: map[uint64]*origin{},
+	}
+	s.rules = memo.New(s.deriveRule)
+	return s, nil
 }
 
 // Span redacts a span in place. Where no content may be stored, it takes that out, and leaves the facts that were
@@ -139,10 +137,10 @@ func (s *Scrubber) redactAttrs(attrs []schema.Attr) []schema.Attr {
 }
 
 func (s *Scrubber) redactValue(attr *schema.Attr, rule keyRule) {
-	if attr.Value.Type == schema.TypeString && !rule.secret {
-		attr.Value.Text = s.text(attr.Value.Text)
-	} else {
+	if rule.secret {
 		s.redactor.Attr(attr)
+	} else {
+		attr.Value.Text = s.text(attr.Value.Text)
 	}
 }
 
@@ -152,25 +150,17 @@ func (s *Scrubber) dropContent(attrs []schema.Attr) []schema.Attr {
 
 // ruleFor looks up the attribute's key, and redacts the key itself if need be.
 func (s *Scrubber) ruleFor(attr *schema.Attr) keyRule {
-	rule, found := s.rules[attr.Key]
-	if !found {
-		key := strings.Clone(attr.Key)
-		rule = keyRule{
-			drop: s.redactor.Drops(key), secret: s.redactor.SecretKey(key),
-			content: s.interpreter.IsContent(key),
-		}
-		if clean, changed := s.redactor.Text(key); changed {
-			rule.renamed = clean
-		}
-		if len(s.rules) >= maxCachedKeys {
-			clear(s.rules)
-		}
-		if len(key) < longValue {
-			s.rules[key] = rule
-		}
-	}
+	rule := s.rules.Get(attr.Key)
 	if rule.renamed != "" {
 		attr.Key = rule.renamed
+	}
+	return rule
+}
+
+func (s *Scrubber) deriveRule(key string) keyRule {
+	rule := keyRule{drop: s.redactor.Drops(key), secret: s.redactor.SecretKey(key), content: s.interpreter.IsContent(key)}
+	if clean, changed := s.redactor.Text(key); changed {
+		rule.renamed = clean
 	}
 	return rule
 }

@@ -26,7 +26,10 @@ func AppendShape(shape []byte, key string, typ ValueType, inContents bool) []byt
 	if inContents {
 		typ -= capitalOffset
 	}
-	return append(append(shape, byte(typ)), strings.ReplaceAll(key, LabelSeparator, "\uFFFD")...)
+	if strings.IndexByte(key, LabelSeparator[0]) >= 0 {
+		key = strings.ReplaceAll(key, LabelSeparator, "\uFFFD")
+	}
+	return append(append(shape, byte(typ)), key...)
 }
 
 // ParseAttrs reads stored attributes back. A value whose text is no longer among the contents is left out.

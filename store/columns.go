@@ -148,10 +148,10 @@ func (c array) EncodeColumn(b *proto.Buffer) {
 
 func (c array) WriteColumn(w *proto.Writer) { w.ChainBuffer(c.EncodeColumn) }
 
-// labelMap is a Map(LowCardinality(String), String) column.
+// labelMap is a Map(String, String) column.
 type labelMap struct {
 	offsets proto.ColUInt64
-	keys    dictionary
+	keys    text
 	values  text
 }
 
@@ -160,7 +160,6 @@ func (c *labelMap) Type() proto.ColumnType {
 }
 func (c *labelMap) Rows() int                   { return c.offsets.Rows() }
 func (c *labelMap) Reset()                      { c.offsets.Reset(); c.keys.Reset(); c.values.Reset() }
-func (c *labelMap) EncodeState(b *proto.Buffer) { c.keys.EncodeState(b) }
 func (c *labelMap) WriteColumn(w *proto.Writer) { w.ChainBuffer(c.EncodeColumn) }
 
 func (c *labelMap) EncodeColumn(b *proto.Buffer) {

@@ -45,7 +45,7 @@ type TraceRows struct {
 	spans                        proto.ColUInt32
 	totals                       totalsColumns
 	findingOffsets               proto.ColUInt64
-	findings                     dictionary
+	findings                     text
 	details                      text
 	calls                        callColumns
 }

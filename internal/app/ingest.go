@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"spanledger/pipeline"
@@ -18,8 +19,14 @@ import (
 // priceCheckInterval is how often the price files are read for changes.
 const priceCheckInterval = 5 * time.Second
 
+// gcPercent is low because the heap is mostly two long-lived batches, which as much garbage would otherwise match.
+const gcPercent = 60
+
 // StartPipeline runs the write path, with no source.
 func (p *Process) StartPipeline(ctx context.Context) (*pipeline.Pipeline, error) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	if err := pipeline.EnsurePrices(ctx, p.store, p.config.Prices); err != nil {
 		return nil, err
 	}

@@ -75,6 +75,8 @@ func Options(dsn string) (*clickhouse.Options, error) {
 	if options.MaxOpenConns == 0 {
 		options.MaxOpenConns, options.MaxIdleConns = maxOpenConns, maxIdleConns
 	}
+	// Or every pooled connection would come to keep a buffer the size of a batch.
+	options.FreeBufOnConnRelease = true
 	// An acknowledged insert must be on disk, and be seen by the next read.
 	options.Settings["async_insert"] = 0
 	return options, nil

@@ -57,7 +57,7 @@ func (in *Interpreter) readOrigin(source *schema.Origin) *origin {
 				Agent: context.Agent, Workflow: context.Workflow, UserID: context.UserID, SessionID: context.SessionID,
 				Attrs: context.Attrs,
 			},
-			EvalRunID: context.EvalRunID, Scope: in.labels.get(source.ScopeName),
+			EvalRunID: context.EvalRunID, Scope: in.labels.Get(source.ScopeName),
 		},
 		cacheOutsideInput: slices.Contains(in.cfg.CacheOutsideInput, source.ScopeName),
 	}
@@ -83,7 +83,7 @@ func (in *Interpreter) spanOrigin(from *origin, r *reading) *facts.Origin {
 }
 
 func (in *Interpreter) label(r *reading, fields ...field) string {
-	return in.labels.get(r.text(fields...))
+	return in.labels.Get(r.text(fields...))
 }
 
 // readContext reads on whose behalf the span ran.
@@ -95,7 +95,7 @@ func (in *Interpreter) readContext(r *reading, out *facts.Details) {
 		r.offer(workflowName, r.subject())
 	}
 	if r.kind != schema.KindOther {
-		out.Name = in.labels.get(r.name)
+		out.Name = in.labels.Get(r.name)
 	}
 	out.Agent, out.Workflow = in.label(r, agentName), in.label(r, workflowName)
 	out.UserID, out.SessionID, out.EvalRunID = in.label(r, userID), in.label(r, sessionID), in.label(r, evalRunID)
@@ -150,13 +150,13 @@ func (in *Interpreter) attrValue(value *schema.Value) string {
 	switch value.Type {
 	case schema.TypeInt, schema.TypeDouble, schema.TypeBool:
 		in.buffer = value.AppendText(in.buffer[:0])
-		return in.labels.get(stringOf(in.buffer))
+		return in.labels.Get(stringOf(in.buffer))
 	case schema.TypeString:
 		text := value.Text
 		if len(text) > maxAttrValueBytes || strings.HasPrefix(text, "{") || strings.HasPrefix(text, `["`) {
 			return ""
 		}
-		return in.labels.get(unquote(text))
+		return in.labels.Get(unquote(text))
 	default:
 		return ""
 	}

@@ -110,7 +110,7 @@ func (in *Interpreter) judgeFault(r *reading, f fault, out *facts.Details) {
 			r.flags |= facts.Vague
 		}
 	}
-	out.ErrorType = in.labels.get(f.name())
+	out.ErrorType = in.labels.Get(f.name())
 }
 
 // isControlFlow knows the exceptions with which frameworks pause, hand over or stop a stream.
@@ -173,7 +173,7 @@ func (in *Interpreter) addTripwire(r *reading) {
 		}
 	}
 	if r.kind != schema.KindOther {
-		in.checks = append(in.checks, facts.Check{Name: in.labels.get(r.tripwire), Verdict: facts.Tripwire})
+		in.checks = append(in.checks, facts.Check{Name: in.labels.Get(r.tripwire), Verdict: facts.Tripwire})
 	} else {
 		// An ordinary span only passes the exception on.
 		r.flags |= facts.Failed | facts.Vague

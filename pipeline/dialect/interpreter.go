@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-faster/jx"
 
+	"spanledger/internal/memo"
 	"spanledger/pipeline/facts"
 	"spanledger/pipeline/facts/toolspec"
 	"spanledger/schema"
@@ -25,7 +26,7 @@ type Interpreter struct {
 	origins  map[uint64]*origin
 	catalogs map[uint64]*catalog
 
-	labels, providers, finishReasons, copies memo
+	labels, providers, finishReasons, copies memo.Cache[string]
 
 	python   *strings.Replacer
 	json     jx.Decoder
@@ -49,8 +50,8 @@ func New(cfg Config) (*Interpreter, error) {
 	return &Interpreter{
 		cfg: cfg, vocabulary: v, main: reading{vocabulary: v}, side: reading{vocabulary: v},
 		origins: map[uint64]*origin{}, catalogs: map[uint64]*catalog{},
-		labels: newMemo(clean), providers: newMemo(providerName), finishReasons: newMemo(finishName),
-		copies: newMemo(func(text string) string { return text }),
+		labels: memo.New(clean), providers: memo.New(providerName), finishReasons: memo.New(finishName),
+		copies: memo.New(func(text string) string { return text }),
 		python: strings.NewReplacer("'", `"`, "None", "null", "True", "true", "False", "false"),
 	}, nil
 }

@@ -36,11 +36,11 @@ func (in *Interpreter) readAnswer(r *reading) {
 		return
 	}
 	// Messages hold only tool requests and a finish reason, whereas a provider's whole answer has usage too.
-	reason := in.finishReasons.get(r.text(finishReason))
+	reason := in.finishReasons.Get(r.text(finishReason))
 	a.listed = len(a.requests) > 0
 	noRequests := a.listed || reason != facts.FinishToolCalls && !containsAny(document, "ool", "unction")
 	// Azure answers with a dated name, so any other may be a deployment's.
-	deployment := in.providers.get(r.text(provider)) == "azure" && !strings.Contains(r.text(responseModel), "-20")
+	deployment := in.providers.Get(r.text(provider)) == "azure" && !strings.Contains(r.text(responseModel), "-20")
 	described := reason != "" && r.hasUsage() && r.hasModel() && !deployment
 	if described && noRequests && (r.has(responseModel) || document[0] == '[') {
 		r.offer(responseID, leadingID(document))
@@ -92,15 +92,15 @@ func (in *Interpreter) prompt(r *reading) facts.Prompt {
 		parts = append(parts, r.raw(messages, input))
 	}
 	in.parts, in.buffer = parts, facts.AppendPrompt(in.buffer[:0], parts)
-	return facts.Prompt(in.copies.get(stringOf(in.buffer)))
+	return facts.Prompt(in.copies.Get(stringOf(in.buffer)))
 }
 
 // finishReason is that of the first choice, unless another was cut or filtered.
 func (in *Interpreter) finishReason(r *reading) string {
-	reason := in.finishReasons.get(r.text(finishReason))
+	reason := in.finishReasons.Get(r.text(finishReason))
 	if list := r.raw(finishReason); strings.Contains(list, `",`) {
 		gjson.Parse(list).ForEach(func(_, choice gjson.Result) bool {
-			if other := in.finishReasons.get(choice.Str); other == facts.FinishLength || other == facts.FinishContentFilter {
+			if other := in.finishReasons.Get(choice.Str); other == facts.FinishLength || other == facts.FinishContentFilter {
 				reason = other
 			}
 			return reason != facts.FinishContentFilter

@@ -12,40 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-const (
-	maxLabelBytes = 256
-	// maxInterned bounds a cache that user and session ids pass through.
-	maxInterned = 1 << 14
-	// maxInternedBytes is above maxLabelBytes so that shapes fit.
-	maxInternedBytes = 1024
-)
-
-// memo remembers the results of a function of borrowed strings. The function is given a copy.
-type memo struct {
-	compute func(string) string
-	results map[string]string
-}
-
-func newMemo(compute func(string) string) memo { return memo{compute, map[string]string{}} }
-
-func (m memo) get(text string) string {
-	if text == "" {
-		return ""
-	}
-	result, ok := m.results[text]
-	if ok {
-		return result
-	}
-	text = strings.Clone(text)
-	result = m.compute(text)
-	if len(m.results) >= maxInterned {
-		clear(m.results)
-	}
-	if len(text) <= maxInternedBytes {
-		m.results[text] = result
-	}
-	return result
-}
+const maxLabelBytes = 256
 
 // clean makes a label: valid UTF-8 with no control characters. One that is too long ends in a hash of the
 // whole, so that long ids stay apart.

@@ -51,7 +51,7 @@ func (in *Interpreter) readToolRequests(r *reading, out *facts.Details) {
 	out.ToolRequests = in.requests.Make(len(in.answer.requests))
 	for i := range out.ToolRequests {
 		raw, request := &in.answer.requests[i], &out.ToolRequests[i]
-		request.CallID, request.Tool = facts.HashID(raw.id), in.labels.get(raw.tool)
+		request.CallID, request.Tool = facts.HashID(raw.id), in.labels.Get(raw.tool)
 		text := strings.TrimSpace(unquote(raw.arguments))
 		// Some instrumentations lose streamed arguments, and others join those of parallel calls.
 		if text == "" || text == "null" || text == "{}" && r.losesArguments || raw.id == "" && strings.Contains(text, `}{"`) {
@@ -74,7 +74,7 @@ func (in *Interpreter) arguments(text string, shouldBeJSON bool) facts.Arguments
 		return facts.Arguments{}
 	}
 	if shape, hash, ok := in.shaper.Shape(bytesOf(text)); ok {
-		return facts.Arguments{Hash: hash, Shape: in.copies.get(stringOf(shape))}
+		return facts.Arguments{Hash: hash, Shape: in.copies.Get(stringOf(shape))}
 	}
 	arguments := facts.Arguments{Hash: max(1, uint32(xxh3.HashString(text)))}
 	if shouldBeJSON && strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "{'") && !looksCut(text) {

@@ -26,7 +26,7 @@ func (in *Interpreter) readUsage(r *reading, from *origin, out *facts.Details) {
 	if !r.hasUsage() && !r.flags.Has(facts.Request) && !out.Flags.Has(facts.HasCost) {
 		return
 	}
-	out.Provider = in.providers.get(r.text(provider))
+	out.Provider = in.providers.Get(r.text(provider))
 	asked := in.label(r, requestModel, looseModel)
 	if out.Model = cmp.Or(in.label(r, responseModel), asked); asked != out.Model {
 		out.RequestModel = asked

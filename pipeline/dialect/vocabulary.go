@@ -4,15 +4,15 @@ import (
 	"slices"
 	"strings"
 
+	"spanledger/internal/memo"
 	"spanledger/schema"
 )
 
 const (
 	// maxWordBytes bounds the kinds and span names that are looked up.
 	maxWordBytes = 64
-	// maxLearnedKeys and maxLearnedKeyBytes bound the cache against senders that put ids in their keys.
-	maxLearnedKeys     = 1 << 14
-	maxLearnedKeyBytes = 256
+	// maxCarriedKeyBytes bounds the prefixes that are taken off one key.
+	maxCarriedKeyBytes = 256
 
 	// The lower rank wins, and zero means that a field is absent.
 	configuredRank = 1
@@ -39,7 +39,8 @@ type rule struct {
 type vocabulary struct {
 	dialects []dialect
 	// keys holds the tables' keys, and lookup those and every other key that has been seen.
-	keys, lookup           map[string]rule
+	keys                   map[string]rule
+	lookup                 memo.Cache[rule]
 	kinds, names, ownNames map[string]schema.Kind
 	// namespaces leaves out those of the general conventions, whose attributes are never content.
 	namespaces, generalNamespaces, carriers []string
@@ -48,7 +49,7 @@ type vocabulary struct {
 
 func newVocabulary(cfg Config) (*vocabulary, error) {
 	v := &vocabulary{
-		dialects: dialects(), keys: map[string]rule{}, lookup: map[string]rule{},
+		dialects: dialects(), keys: map[string]rule{},
 		kinds: map[string]schema.Kind{}, names: map[string]schema.Kind{}, ownNames: map[string]schema.Kind{},
 		generalNamespaces: strings.Fields(openTelemetry().namespaces),
 		contentWords: strings.Fields("prompt prompts prompt_template completion completions message messages " +
@@ -68,6 +69,7 @@ func newVocabulary(cfg Config) (*vocabulary, error) {
 			v.keys[key] = marked
 		}
 	}
+	v.lookup = memo.New(v.derive)
 	return v, v.configure(cfg)
 }
 
@@ -101,21 +103,7 @@ func addWords(into map[string]schema.Kind, lists map[schema.Kind]string) {
 }
 
 // rule returns the meaning of a key, at the cost of one lookup for any key that has been seen before.
-func (v *vocabulary) rule(key string) rule {
-	r, ok := v.lookup[key]
-	if ok {
-		return r
-	}
-	key = strings.Clone(key)
-	r = v.derive(key)
-	if len(v.lookup) >= maxLearnedKeys {
-		clear(v.lookup)
-	}
-	if len(key) <= maxLearnedKeyBytes {
-		v.lookup[key] = r
-	}
-	return r
-}
+func (v *vocabulary) rule(key string) rule { return v.lookup.Get(key) }
 
 func (v *vocabulary) derive(key string) rule {
 	if r, ok := v.keys[key]; ok {
@@ -125,7 +113,7 @@ func (v *vocabulary) derive(key string) rule {
 		return r
 	}
 	for _, carrier := range v.carriers {
-		if own, ok := strings.CutPrefix(key, carrier); ok && len(key) <= maxLearnedKeyBytes {
+		if own, ok := strings.CutPrefix(key, carrier); ok && len(key) <= maxCarriedKeyBytes {
 			return v.derive(own).carried()
 		}
 	}

@@ -13,8 +13,8 @@ import (
 // One poll is being fed while the next is fetched, so memory is about twice the sum of the fetches and the
 // decompression budget: 64 MiB. A single batch that is larger still arrives whole.
 const (
-	fetchBytes        = 4 << 20
-	concurrentFetches = 4
+	fetchBytes        = 8 << 20
+	concurrentFetches = 2
 	decompressBudget  = 16 << 20
 	// maxBatchBytes is the largest request, with room for its record's framing.
 	maxBatchBytes = otlp.MaxRequestBytes + 1<<20
@@ -24,7 +24,8 @@ const (
 func FetchOptions() []kgo.Opt {
 	return []kgo.Opt{
 		kgo.FetchMaxBytes(fetchBytes),
-		kgo.FetchMaxPartitionBytes(fetchBytes / 2),
+		// Partitions that advance together keep a trace's spans in one batch.
+		kgo.FetchMaxPartitionBytes(fetchBytes / 8),
 		kgo.MaxConcurrentFetches(concurrentFetches),
 		kgo.MaxDecompressBatchBytes(maxBatchBytes),
 		// A quiet topic costs ten fetches a second, and not one for each record.

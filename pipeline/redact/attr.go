@@ -7,8 +7,6 @@ import (
 	"spanledger/schema"
 )
 
-const maxCachedKeys, maxCachedKeyBytes = 4096, 256
-
 // keyInfo is all that follows from an attribute's key.
 type keyInfo struct {
 	drop  bool
@@ -20,11 +18,7 @@ type keyInfo struct {
 
 func (k keyInfo) decides() bool { return k.label != labelNone || k.hint != hintNone }
 
-func (r *Redactor) inspect(key string) keyInfo {
-	info, ok := r.keys[key]
-	if ok {
-		return info
-	}
+func (r *Redactor) inspect(key string) (info keyInfo) {
 	info.drop = r.drops != nil && r.drops.MatchString(key)
 	if r.enabled {
 		// A flattened list has keys like http.request.header.authorization.0.
@@ -34,26 +28,20 @@ func (r *Redactor) inspect(key string) keyInfo {
 			info.redacted = redacted
 		}
 	}
-	if len(r.keys) == maxCachedKeys {
-		clear(r.keys)
-	}
-	if len(key) <= maxCachedKeyBytes {
-		r.keys[strings.Clone(key)] = info
-	}
 	return info
 }
 
 // Drops reports whether attributes with this key are never stored.
-func (r *Redactor) Drops(key string) bool { return r.drops != nil && r.inspect(key).drop }
+func (r *Redactor) Drops(key string) bool { return r.drops != nil && r.keys.Get(key).drop }
 
 // SecretKey reports whether the key has a say in whether its value is a secret, as api_key, phone and
 // order_id do. Such a value must go through Attr whole, and not through Text.
-func (r *Redactor) SecretKey(key string) bool { return r.inspect(key).decides() }
+func (r *Redactor) SecretKey(key string) bool { return r.keys.Get(key).decides() }
 
 // Attr redacts the attribute in place, and reports whether it is kept. A number that is replaced becomes
 // a string.
 func (r *Redactor) Attr(a *schema.Attr) (keep bool) {
-	info := r.inspect(a.Key)
+	info := r.keys.Get(a.Key)
 	if info.drop || !r.enabled {
 		return !info.drop
 	}

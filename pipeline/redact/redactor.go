@@ -8,6 +8,8 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+
+	"spanledger/internal/memo"
 )
 
 const (
@@ -22,7 +24,7 @@ type Redactor struct {
 	enabled  bool
 	patterns []pattern
 	drops    *regexp.Regexp
-	keys     map[string]keyInfo
+	keys     memo.Cache[keyInfo]
 	scan     scanner
 	tags     tagger
 	masked   []byte
@@ -44,7 +46,8 @@ func New(cfg Config, key []byte) (*Redactor, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Redactor{enabled: cfg.Enabled, patterns: patterns, drops: drops, keys: map[string]keyInfo{}}
+	r := &Redactor{enabled: cfg.Enabled, patterns: patterns, drops: drops}
+	r.keys = memo.New(r.inspect)
 	r.tags.mac = hmac.New(sha256.New, key)
 	r.scan.init()
 	return r, nil
