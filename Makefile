@@ -51,7 +51,7 @@ lint-examples: ## Lint the Python and TypeScript examples
 	$(MAKE) -C examples lint
 
 lint-compose: ## Validate docker-compose.yml (needs Compose, but no Docker engine)
-	CLICKHOUSE_WRITER_PASSWORD=x CLICKHOUSE_READER_PASSWORD=x GRAFANA_PASSWORD=x $(COMPOSE) config --quiet
+	CLICKHOUSE_WRITER_PASSWORD=x CLICKHOUSE_READER_PASSWORD=x GRAFANA_PASSWORD=x SPANLEDGER_ADMIN_KEY=x $(COMPOSE) config --quiet
 
 $(TOOLS)/bin/golangci-lint:
 	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)

@@ -68,8 +68,8 @@ func TestAPolicyIsTriedAndThenThinsAllButThePinned(t *testing.T) {
 	}
 	expectText(t, spanledger(t, "retention", "--dry-run", "--data", s.data, "--config", shippedPolicy), "cost_usd > 0.5", "(retention.grace)", "Nothing was deleted")
 	misspelt := filepath.Join(t.TempDir(), "misspelt.yaml")
-	must(t, os.WriteFile(misspelt, []byte("retention: {projects: {defualt: {}}}"), 0o600))
-	expectText(t, spanledger(t, "retention", "--data", s.data, "--config", misspelt), "defualt has a policy and no data")
+	must(t, os.WriteFile(misspelt, []byte("retention: {projects: {shopp: {}}}"), 0o600))
+	expectText(t, spanledger(t, "retention", "--data", s.data, "--config", misspelt), "shopp has a policy and no data")
 	expectText(t, s.call(t, http.MethodGet, traceRoute(3), ""), "my diagnosis")
 
 	must(t, s.Stop())
