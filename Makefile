@@ -41,7 +41,7 @@ test-chaos: ## Kill and cut off everything under a million spans (needs Java 17 
 fuzz: ## Run each fuzz target for FUZZTIME; a finding is saved under testdata/fuzz, where it becomes a test
 	grep -rHo --include='*_test.go' --exclude-dir=node_modules '^func Fuzz[[:alnum:]_]*' . | while IFS=': ' read -r file _ target; do \
 		echo "== $$target in $$file"; \
-		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s "$$(dirname "$$file")" || exit; done
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x "$$(dirname "$$file")" || exit; done
 
 lint: lint-go lint-examples lint-compose ## Run every linter
 

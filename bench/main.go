@@ -15,7 +15,7 @@ import (
 )
 
 type options struct {
-	Only    []string `help:"Parts to run." enum:"empty,interfaces,traces,questions,full,latency,queries" default:"empty,interfaces,traces,questions,full,latency,queries"`
+	Only    []string `help:"Parts to run." enum:"empty,interfaces,traces,lookup,questions,full,latency,queries" default:"empty,interfaces,traces,lookup,questions,full,latency,queries"`
 	Shapes  []string `help:"Workloads to ingest." default:"metadata,chat,coding,shared,research"`
 	Keys    []string `help:"Kinds of Kafka record." enum:"unkeyed,keyed" default:"unkeyed,keyed"`
 	Scale   float64  `help:"Multiplies the size of each workload." default:"1"`
@@ -48,7 +48,7 @@ func run(ctx context.Context, o options) error {
 		name string
 		run  func(context.Context) error
 	}{
-		{"empty", r.ingestIntoEmpty}, {"interfaces", r.interfaces}, {"traces", r.traces}, {"questions", r.questions},
+		{"empty", r.ingestIntoEmpty}, {"interfaces", r.interfaces}, {"traces", r.traces}, {"lookup", r.lookup}, {"questions", r.questions},
 		{"full", r.ingestIntoFull}, {"latency", r.latency}, {"queries", r.queries},
 	} {
 		if slices.Contains(o.Only, part.name) {
