@@ -2,13 +2,13 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -141,18 +141,40 @@ func (r *rig) command(ctx context.Context, args ...string) (cost, error) {
 		return cost{}, err
 	}
 	command := exec.CommandContext(ctx, filepath.Join(r.scratch, "spanledger"), append(args, "--clickhouse", r.dsn(interfaceDatabase))...)
-	began := time.Now()
-	if output, err := command.CombinedOutput(); err != nil {
-		return cost{}, fmt.Errorf("%w: %s", err, output)
+	used, err := runToEnd(command)
+	if err != nil {
+		return used, err
 	}
-	state := command.ProcessState
-	used := cost{wall: time.Since(began), usage: usage{
-		cpuSeconds: (state.UserTime() + state.SystemTime()).Seconds(), peakBytes: uint64(state.SysUsage().(*syscall.Rusage).Maxrss) << 10,
-	}}
 	if err := r.awaitMerges(ctx); err != nil {
 		return used, err
 	}
 	after, err := usageOf(r.engine.PID())
 	used.clickHouseSeconds = after.cpuSeconds - before.cpuSeconds
 	return used, err
+}
+
+// runToEnd samples the command's peak memory while it runs, since the figure at its exit includes that of its parent.
+func runToEnd(command *exec.Cmd) (used cost, err error) {
+	var output bytes.Buffer
+	command.Stdout, command.Stderr = &output, &output
+	began := time.Now()
+	if err := command.Start(); err != nil {
+		return used, err
+	}
+	ended := make(chan error)
+	go func() { ended <- command.Wait() }()
+	for {
+		select {
+		case err := <-ended:
+			if err != nil {
+				return used, fmt.Errorf("%w: %s", err, &output)
+			}
+			used.wall, used.cpuSeconds = time.Since(began), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds()
+			return used, nil
+		case <-time.After(20 * time.Millisecond):
+			if now, err := usageOf(command.Process.Pid); err == nil {
+				used.peakBytes = max(used.peakBytes, now.peakBytes)
+			}
+		}
+	}
 }
