@@ -16,7 +16,7 @@ const erasedName = "erased"
 // Purge replaces the facts and summaries of traces with anonymous ones that have the same numbers, and deletes their
 // other rows from every table. It can be repeated, and stopped at any point. The traces must be barred from ingestion.
 func Purge(ctx context.Context, db *store.Store, project string, ids []schema.TraceID) error {
-	a := &anonymizer{db: db, project: project, batch: newBuffers(), books: map[uint32]priceBook{}}
+	a := &anonymizer{db: db, project: project, batch: newBuffers(), books: priceBooks{}}
 	for page := range slices.Chunk(ids, repricePage) {
 		// The lock lets only the first process decide which facts a trace keeps.
 		if err := db.WithLock(ctx, "anonymize", func() error { return a.anonymize(ctx, page) }); err != nil {
@@ -31,7 +31,7 @@ type anonymizer struct {
 	db      *store.Store
 	project string
 	batch   buffers
-	books   map[uint32]priceBook
+	books   priceBooks
 }
 
 func (a *anonymizer) anonymize(ctx context.Context, ids []schema.TraceID) error {
@@ -49,7 +49,7 @@ func (a *anonymizer) anonymize(ctx context.Context, ids []schema.TraceID) error 
 	}
 	fragments, summaries := store.NewFragmentRows(), store.NewTraceRows()
 	for _, t := range slices.DeleteFunc(traces, func(t *trace) bool { return len(t.stored) == 0 }) {
-		prices, err := a.book(ctx, revisions[t.id])
+		prices, err := a.books.get(ctx, a.db, revisions[t.id])
 		if err != nil {
 			return err
 		}
@@ -70,20 +70,6 @@ func (a *anonymizer) anonymize(ctx context.Context, ids []schema.TraceID) error 
 	return a.db.WriteTraces(ctx, summaries)
 }
 
-// book gives the prices that a summary was made with, so that its cost stays as it is. Zero asks for the current ones.
-func (a *anonymizer) book(ctx context.Context, revision uint32) (prices priceBook, err error) {
-	if known, found := a.books[revision]; found {
-		return known, nil
-	}
-	if revision == 0 {
-		err = prices.refresh(ctx, a.db)
-	} else {
-		err = prices.load(ctx, a.db, revision)
-	}
-	a.books[revision] = prices
-	return prices, err
-}
-
 // freeze gives the trace its anonymous fragment, unless it has one.
 func (a *anonymizer) freeze(t *trace, into *store.FragmentRows) error {
 	if frozen, err := a.collect(&a.batch, t); frozen || err != nil {
@@ -92,6 +78,9 @@ func (a *anonymizer) freeze(t *trace, into *store.FragmentRows) error {
 	removeIdentity(&a.set)
 	encoded := a.codec.Append(nil, &a.set)
 	first, last := hoursOf(&a.set)
+	if len(a.set.Spans)+len(a.set.Events) == 0 {
+		first = store.NoHour
+	}
 	into.Append(a.project, store.FragmentKey{TraceID: t.id, Hash: store.ErasedFragment}, first, last, encoded)
 	t.stored = []storedFragment{{store.ErasedFragment, string(encoded)}}
 	return nil

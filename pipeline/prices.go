@@ -43,6 +43,25 @@ func (p *priceBook) load(ctx context.Context, db *store.Store, revision uint32) 
 	return nil
 }
 
+// priceBooks keeps the revisions that have been asked for.
+type priceBooks map[uint32]priceBook
+
+// get gives the prices that a summary was made with, so that its cost stays as it is. Zero asks for the current ones.
+func (b priceBooks) get(ctx context.Context, db *store.Store, revision uint32) (prices priceBook, err error) {
+	if known, found := b[revision]; found {
+		return known, nil
+	}
+	if revision == 0 {
+		err = prices.refresh(ctx, db)
+	} else {
+		err = prices.load(ctx, db, revision)
+	}
+	if err == nil {
+		b[revision] = prices
+	}
+	return prices, err
+}
+
 // PublishPrices checks the prices, and makes them current for every ingester.
 func PublishPrices(ctx context.Context, db *store.Store, sources price.Sources) error {
 	if _, err := price.Compile(sources); err != nil {

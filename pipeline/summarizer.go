@@ -30,7 +30,8 @@ func readFragments(ctx context.Context, db *store.Store, b *buffers, project str
 	}
 	return db.Fragments(ctx, project, known, func(key store.FragmentKey, encoded string) error {
 		t := &b.traces[b.index[traceKey{project, key.TraceID}]]
-		t.agent, t.stored = true, append(t.stored, storedFragment{key.Hash, encoded})
+		// A score does not make a trace an agent run, so its ordinary spans stay held.
+		t.agent, t.stored = t.agent || !facts.OnlyScores(encoded), append(t.stored, storedFragment{key.Hash, encoded})
 		return nil
 	})
 }

@@ -140,7 +140,7 @@ func (r *Reader) locate(ctx context.Context, project string, id schema.TraceID) 
 	place = tracePlace{project: project, id: id}
 	fields := selection{intField("min(first_hour)", &place.first), intField("max(last_hour)", &place.last), {"toBool(count())", &found}}
 	var args params
-	err = r.each(ctx, fields.sql()+"FROM fragments WHERE "+place.where(&args), &args, fields.scan)
+	err = r.each(ctx, fields.sql()+"FROM fragments WHERE first_hour <= last_hour AND "+place.where(&args), &args, fields.scan)
 	return place, found, err
 }
 

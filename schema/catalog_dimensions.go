@@ -76,6 +76,7 @@ var Dimensions = []Dimension{
 	inherited("user_id", "The end user.", "t.user_id", "'user_id'"),
 	inherited("session_id", "The conversation or session.", "t.session_id", "'session_id'"),
 	traceField("eval_run_id", FieldText, "t.eval_run_id", "The evaluation run that the trace belongs to."),
+	traceField("eval_scenario", FieldText, "t.attrs['"+ScenarioAttr+"']", "The scenario that a trace of an evaluation run plays."),
 	inherited(AttrDimension, `A business attribute, such as attr["plan"].`, "t.attrs["+AttrKeySQL+"]", "'attrs', "+AttrKeySQL),
 }
 

@@ -1,6 +1,9 @@
 package schema
 
 import (
+	"errors"
+	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -23,4 +26,31 @@ func (s Score) Reading() string {
 		words = append(words, "pass")
 	}
 	return strings.Join(words, ", ")
+}
+
+// TraceScore is a score and the trace that it judges.
+type TraceScore struct {
+	TraceID TraceID
+	Score
+}
+
+// MaxScoreValue bounds a score's value on both sides, so that sums of values stay exact.
+const MaxScoreValue = 1e9
+
+// ScenarioAttr is the business attribute that names the scenario which a trace of an eval run plays.
+const ScenarioAttr = "eval.scenario"
+
+// Validate says why the score cannot be stored, if it cannot.
+func (s TraceScore) Validate() error {
+	switch {
+	case s.TraceID.IsZero():
+		return errors.New("a score needs a trace id that is not all zeros")
+	case strings.TrimSpace(s.Name) == "":
+		return errors.New("a score needs a name")
+	case s.Value == nil && s.Passed == nil && strings.TrimSpace(s.Label) == "":
+		return errors.New("a score needs a value, a label or passed")
+	case s.Value != nil && !(math.Abs(*s.Value) <= MaxScoreValue):
+		return fmt.Errorf("a score's value must lie between -%.0f and %.0[1]f", MaxScoreValue)
+	}
+	return nil
 }

@@ -49,8 +49,10 @@ func (s *Store) expire(ctx context.Context, table, change, condition, project st
 // resumed says that an earlier attempt may have stopped between deleting and marking.
 func (s *Store) ExpireSummaries(ctx context.Context, project string, before time.Time, resumed bool) error {
 	older := fmt.Sprintf(" < toDateTime(%d)", before.Unix())
-	spared, err := s.readIDs(ctx, "SELECT trace_id FROM fragments WHERE "+ofProject(project)+" GROUP BY trace_id HAVING min(first_hour)"+
-		older+" AND NOT max(last_hour)"+older+" SETTINGS optimize_aggregation_in_order = 1")
+	// Scores never keep a trace, and a trace keeps the scores that came before it.
+	spared, err := s.readIDs(ctx, "SELECT trace_id FROM fragments WHERE "+ofProject(project)+
+		" GROUP BY trace_id HAVING min(least(first_hour, last_hour))"+older+
+		" AND NOT maxIf(last_hour, first_hour <= last_hour)"+older+" SETTINGS optimize_aggregation_in_order = 1")
 	if err != nil {
 		return fmt.Errorf("find the traces that cross %s: %w", date(before), err)
 	}

@@ -136,8 +136,14 @@ func (in *Interpreter) businessAttrs(r *reading) []schema.Label {
 	}
 	in.attrs = in.attrs[:0]
 	for i := range r.attrs {
-		if value := in.attrValue(&r.attrs[i].value); value != "" {
-			in.attrs = append(in.attrs, schema.Label{Key: r.attrs[i].key, Value: value})
+		attr := &r.attrs[i]
+		value := in.attrValue(&attr.value)
+		if value == "" && attr.key == schema.ScenarioAttr {
+			// A scenario is often named by its whole question.
+			value = in.labels.Get(attr.value.Text)
+		}
+		if value != "" {
+			in.attrs = append(in.attrs, schema.Label{Key: attr.key, Value: value})
 		}
 	}
 	slices.SortStableFunc(in.attrs, func(a, b schema.Label) int { return strings.Compare(a.Key, b.Key) })

@@ -94,36 +94,3 @@ func (in *Interpreter) Log(l *schema.LogRecord, out *facts.Event) bool {
 	}
 	return true
 }
-
-// appendScore adds the score in a reading, if it has a name and a value, a label or a pass mark.
-func (in *Interpreter) appendScore(scores []schema.Score, r *reading, span schema.SpanID, time int64) []schema.Score {
-	score := schema.Score{
-		SpanID: span, Time: time, Source: scoreSource, Name: in.label(r, scoreName), Label: in.label(r, scoreLabel),
-	}
-	if value, ok := r.number(scoreValue); ok {
-		score.Value = &value
-	}
-	if passed, ok := r.truth(scorePassed); ok {
-		score.Passed = &passed
-	} else if passed, ok := passMark(score.Label); ok {
-		score.Passed = &passed
-	}
-	if score.Name == "" || score.Value == nil && score.Passed == nil && score.Label == "" || len(scores) >= maxScores {
-		return scores
-	}
-	if in.cfg.KeepExplanations {
-		score.Explanation = strings.Clone(strings.ToValidUTF8(head(r.raw(scoreExplanation), maxExplanationBytes), "?"))
-	}
-	return append(scores, score)
-}
-
-func passMark(label string) (passed, ok bool) {
-	switch strings.ToLower(label) {
-	case "pass", "passed", "correct":
-		return true, true
-	case "fail", "failed", "incorrect":
-		return false, true
-	default:
-		return false, false
-	}
-}

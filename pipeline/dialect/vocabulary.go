@@ -69,6 +69,7 @@ func newVocabulary(cfg Config) (*vocabulary, error) {
 			v.keys[key] = marked
 		}
 	}
+	v.keys[schema.ScenarioAttr] = rule{label: schema.ScenarioAttr}
 	v.lookup = memo.New(v.derive)
 	return v, v.configure(cfg)
 }

@@ -89,3 +89,6 @@ func (c *Codec) Decode(data []byte, into *Set) error {
 	*into = set
 	return nil
 }
+
+// OnlyScores reports whether a stored form holds no span and no event.
+func OnlyScores(data string) bool { return len(data) > 2 && data[1] == 0 && data[2] == 0 }
