@@ -40,7 +40,7 @@ func DefaultConfig() Config {
 // Check reports every mistake in the settings, each with its line in the file at path, which may be "".
 func (c Config) Check(path string) error {
 	_, problems := c.compile(schema.DefaultProject, false)
-	return locate(path, problems)
+	return problems.Locate(path, "alerts")
 }
 
 // ruleSet is a Config that is ready to run.

@@ -13,6 +13,7 @@ import (
 	"spanledger/alerts/notify"
 	"spanledger/alerts/rule"
 	"spanledger/alerts/state"
+	"spanledger/internal/follow"
 	"spanledger/query"
 	"spanledger/schema"
 )
@@ -155,7 +156,7 @@ func (m *Manager) begin(ctx context.Context, at time.Time) (e *evaluation, err e
 			if ingestion[r.Project], err = m.options.Reader.Progress(ctx, r.Project); err != nil {
 				return nil, fmt.Errorf("read how far ingestion has got: %w", err)
 			}
-			e.next.Data[r.Project] = dataTime(at, m.memory.Data[r.Project], ingestion[r.Project])
+			e.next.Data[r.Project] = follow.DataTime(at, m.memory.Data[r.Project], ingestion[r.Project])
 		}
 		t := &task{
 			Rule: r, book: m.memory.book(bookKey{rule: r.Name}),
@@ -165,15 +166,6 @@ func (m *Manager) begin(ctx context.Context, at time.Time) (e *evaluation, err e
 		e.tasks = append(e.tasks, t)
 	}
 	return e, nil
-}
-
-// dataTime is how far the data is complete. It stays put while the watermark is unknown, or rewound by a replay.
-func dataTime(at, before time.Time, progress schema.Progress) time.Time {
-	complete := latest(before, progress.Watermark)
-	if progress.Heartbeat.IsZero() || complete.IsZero() || complete.After(at) {
-		return at
-	}
-	return complete.UTC()
 }
 
 func latest(a, b time.Time) time.Time {

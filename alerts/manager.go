@@ -15,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"spanledger/alerts/notify"
+	"spanledger/internal/lease"
 	"spanledger/query"
 	"spanledger/schema"
 	"spanledger/store"
@@ -51,7 +52,7 @@ type Manager struct {
 	links      links
 	metrics    *metrics
 	journal    journal
-	lease      *lease
+	lease      *lease.Lease
 	outbox     *outbox
 	failureLog rate.Sometimes
 
@@ -77,7 +78,7 @@ func New(options Options) (*Manager, error) {
 		return nil, err
 	}
 	m.journal = journal{options.Store, options.Reader, func() time.Duration { return m.set.Load().History }}
-	m.lease = newLease(options.Store, cmp.Or(options.Lease, 10*time.Second))
+	m.lease = lease.New(options.Store, "alerts", options.Lease)
 	m.outbox = newOutbox(m)
 	m.metrics = newMetrics(options.Registerer, m)
 	return m, nil
@@ -86,7 +87,7 @@ func New(options Options) (*Manager, error) {
 func (m *Manager) apply(config Config) error {
 	set, problems := config.compile(m.options.DefaultProject, m.options.DefaultPack)
 	if len(problems) > 0 {
-		return locate(m.options.ConfigPath, problems)
+		return problems.Locate(m.options.ConfigPath, "alerts")
 	}
 	m.set.Store(set)
 	return nil
@@ -105,8 +106,8 @@ func (m *Manager) warn(message string, args ...any) {
 func (m *Manager) Run(ctx context.Context) error {
 	var background sync.WaitGroup
 	watch := newOutageWatch(m)
-	m.lease.renew(ctx)
-	background.Go(func() { m.lease.keep(ctx) })
+	m.lease.Renew(ctx)
+	background.Go(func() { m.lease.Keep(ctx) })
 	background.Go(func() { m.watchConfig(ctx) })
 	background.Go(func() { m.outbox.keepSaved(ctx) })
 	background.Go(func() { watch.dispatcher.Run(ctx) })
@@ -118,7 +119,7 @@ func (m *Manager) Run(ctx context.Context) error {
 		}
 		select {
 		case <-ctx.Done():
-		case <-m.lease.won:
+		case <-m.lease.Won():
 		case <-time.After(time.Until(at.Add(interval))):
 		}
 	}
@@ -128,7 +129,7 @@ func (m *Manager) Run(ctx context.Context) error {
 	// Outcomes are stored before the next replica may take over, so that it repeats no delivery.
 	parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer cancel()
-	if err := errors.Join(m.outbox.save(parting), m.lease.resign(parting)); err != nil {
+	if err := errors.Join(m.outbox.save(parting), m.lease.Resign(parting)); err != nil {
 		m.warn("alerts: could not hand over cleanly", "error", err)
 	}
 	return nil
@@ -136,17 +137,17 @@ func (m *Manager) Run(ctx context.Context) error {
 
 // tick evaluates if this replica leads. While the database cannot say who does, deliveries go on as they were.
 func (m *Manager) tick(ctx context.Context, at time.Time) error {
-	standing := m.lease.current()
-	if standing.err != nil {
-		m.warn("alerts: cannot reach the database", "error", standing.err)
-		return standing.err
+	standing := m.lease.Current()
+	if standing.Err != nil {
+		m.warn("alerts: cannot reach the database", "error", standing.Err)
+		return standing.Err
 	}
-	if !standing.leads {
+	if !standing.Leads {
 		m.outbox.close()
 		m.forget()
 		return nil
 	}
-	err := m.lead(ctx, standing.replica, at)
+	err := m.lead(ctx, standing.Replica, at)
 	if err != nil && ctx.Err() == nil {
 		m.warn("alerts: evaluation failed", "error", err)
 	}
@@ -154,7 +155,7 @@ func (m *Manager) tick(ctx context.Context, at time.Time) error {
 }
 
 func (m *Manager) lead(ctx context.Context, replica string, at time.Time) error {
-	leading, release := m.lease.bound(ctx, replica)
+	leading, release := m.lease.Bound(ctx, replica)
 	defer release()
 	// An erasure cleans the stored records, so it starts a new term: what is in memory would bring the user back.
 	erased, err := m.options.Reader.LastErasure(leading)

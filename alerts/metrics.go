@@ -21,7 +21,7 @@ func newMetrics(registerer prometheus.Registerer, m *Manager) *metrics {
 	flag := func(name, help string, on func() bool) {
 		with.NewGaugeFunc(gauge(name, help), func() float64 { return map[bool]float64{true: 1}[on()] })
 	}
-	flag("leader", "1 if this replica evaluates and delivers.", func() bool { return m.lease.holds(m.lease.current().replica) })
+	flag("leader", "1 if this replica evaluates and delivers.", m.lease.Leads)
 	flag("config_failed", "1 if the config file has mistakes, and older rules are running.", func() bool { return m.reloadErr.Load() != nil })
 	with.NewGaugeFunc(gauge("deliveries_pending", "Deliveries that no receiver has taken yet."), func() float64 { return float64(m.outbox.backlog()) })
 	return &metrics{

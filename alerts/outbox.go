@@ -123,3 +123,10 @@ func (o *outbox) save(ctx context.Context) error {
 	o.unsaved = o.unsaved[len(items):]
 	return nil
 }
+
+func nudge(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

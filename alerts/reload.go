@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"spanledger/internal/follow"
 )
 
 // configPoll is how often the config file is read. Polling also sees a swapped symlink, as Kubernetes makes.
@@ -18,7 +20,7 @@ func (m *Manager) watchConfig(ctx context.Context) {
 		return
 	}
 	var seen, loaded [sha256.Size]byte
-	every(ctx, configPoll, func() {
+	follow.Every(ctx, configPoll, func() {
 		text, err := os.ReadFile(m.options.ConfigPath)
 		if err != nil {
 			text = []byte(err.Error())

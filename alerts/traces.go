@@ -4,20 +4,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"spanledger/alerts/rule"
 	"spanledger/alerts/state"
+	"spanledger/internal/follow"
 	"spanledger/query"
 )
 
 const (
-	// clockSkew is how far an ingester's clock may be behind ours.
-	clockSkew = 30 * time.Second
-	// firstLook is how far back a new trace rule looks.
-	firstLook = 5 * time.Minute
-	// slowestWrite is the longest that a summary may take to become visible after it was stamped.
-	slowestWrite = 10 * time.Minute
 	// maxMatches is the most runs that one query returns.
 	maxMatches = 50_000
 	// lingerIntervals is for how many evaluations a run that had already ended stays firing.
@@ -28,9 +22,9 @@ const (
 func (e *evaluation) stepTraces(ctx context.Context, tasks []*task) error {
 	cursor, clock := tasks[0].Cursor, tasks[0].clock
 	if cursor.IsZero() {
-		cursor = clock.Now.Add(-firstLook)
+		cursor = clock.Now.Add(-follow.FirstLook)
 	}
-	request := query.MatchRequest{Project: tasks[0].Project, ChangedSince: cursor.Add(-clockSkew), MaxAge: e.rules.MaxLateness, Limit: maxMatches}
+	request := query.MatchRequest{Project: tasks[0].Project, ChangedSince: cursor.Add(-follow.ClockSkew), MaxAge: e.rules.MaxLateness, Limit: maxMatches}
 	for _, t := range tasks {
 		t.Cursor = cursor
 		addFilter(&request, t.Rule)
@@ -43,12 +37,11 @@ func (e *evaluation) stepTraces(ctx context.Context, tasks []*task) error {
 	if len(matches) == maxMatches && len(tasks) > 1 {
 		return errCrowded
 	}
-	// What is not visible yet arrived after the watermark, and so was stamped after it.
-	cursor = latest(clock.Data, clock.Now.Add(-slowestWrite))
+	cursor = follow.Horizon(clock.Now, clock.Data)
 	for i, t := range tasks {
 		dropped := t.book.StepTraces(t.Rule, state.TraceStep{
 			Clock: clock, Runs: runsOf(t.Rule, i, request.Fields, matches), Silences: e.silences,
-			Linger: lingerIntervals * e.rules.Interval, Horizon: cursor.Add(-clockSkew - e.rules.MaxLateness),
+			Linger: lingerIntervals * e.rules.Interval, Horizon: cursor.Add(-follow.ClockSkew - e.rules.MaxLateness),
 		})
 		if t.Cursor = cursor; dropped > 0 || len(matches) == maxMatches {
 			t.Warning = fmt.Sprintf("the rule matches too many runs to follow them all: the limits are %d at once and %d in memory", maxMatches, state.MaxRuns)

@@ -28,7 +28,7 @@ type Freshness struct {
 }
 
 func (m *Manager) freshness(c checkpoint, project string) Freshness {
-	patience := staleIntervals*m.set.Load().Interval + m.lease.ttl
+	patience := staleIntervals*m.set.Load().Interval + m.lease.TTL()
 	return Freshness{EvaluatedAt: c.At, DataAsOf: c.Data[project], Stale: time.Since(c.At) > patience}
 }
 

@@ -19,12 +19,13 @@ TTL expires
 SETTINGS index_granularity = 256, min_age_to_force_merge_seconds = 3600, default_compression_codec = 'ZSTD(1)',
     fsync_after_insert = 1, fsync_part_directory = 1;
 
--- Heartbeats of API replicas, by the database's clock. The live one that joined first evaluates and delivers.
-CREATE TABLE IF NOT EXISTS alert_replicas (
+-- Heartbeats of API replicas, by the database's clock. Of those that offer to do a job, the live one that joined first does it.
+CREATE TABLE IF NOT EXISTS leases (
+    job      LowCardinality(String),
     replica  String,
     joined   SimpleAggregateFunction(min, DateTime64(6, 'UTC')),
     seen     SimpleAggregateFunction(max, DateTime64(6, 'UTC')),
     resigned SimpleAggregateFunction(max, UInt8)
 ) ENGINE = AggregatingMergeTree
-ORDER BY replica
+ORDER BY (job, replica)
 TTL toDateTime(seen) + INTERVAL 1 DAY;

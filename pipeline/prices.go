@@ -62,6 +62,16 @@ func (b priceBooks) get(ctx context.Context, db *store.Store, revision uint32) (
 	return prices, err
 }
 
+// CurrentPrices follows the published prices, for calls that are priced outside the pipeline. The zero value is ready.
+// It is not safe for concurrent use.
+type CurrentPrices struct{ prices priceBook }
+
+// Book returns the current revision.
+func (c *CurrentPrices) Book(ctx context.Context, db *store.Store) (*price.Book, error) {
+	err := c.prices.refresh(ctx, db)
+	return c.prices.book, err
+}
+
 // PublishPrices checks the prices, and makes them current for every ingester.
 func PublishPrices(ctx context.Context, db *store.Store, sources price.Sources) error {
 	if _, err := price.Compile(sources); err != nil {

@@ -42,8 +42,7 @@ func (r *Reader) sampleSQL(req SampleRequest, args *params) (sampleSQL, error) {
 		}
 		tests = append(tests, test)
 	}
-	// A trace's place in the share depends on its id alone, so a larger share holds every smaller one.
-	tests = append(tests, fmt.Sprintf("sipHash64(t.trace_id) %% %d < %d", shareSteps, int(math.Round(req.Share*shareSteps))))
+	tests = append(tests, inShareSQL(req.Share))
 	for i := range tests {
 		tests[i] += fmt.Sprintf(", %d", i)
 	}
@@ -53,6 +52,11 @@ func (r *Reader) sampleSQL(req SampleRequest, args *params) (sampleSQL, error) {
 			args.time(req.StartedBefore), args.time(req.EndedBefore), args.time(req.UnchangedSince)),
 		from: schema.GrainTrace.FromSQL() + " WHERE t.project = " + project,
 	}, nil
+}
+
+// inShareSQL depends on a trace's id alone, so a larger share holds every smaller one.
+func inShareSQL(share float64) string {
+	return fmt.Sprintf("sipHash64(t.trace_id) %% %d < %d", shareSteps, int(math.Round(share*shareSteps)))
 }
 
 // Unkept is the traces of one day that a policy does not keep.

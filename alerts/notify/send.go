@@ -3,21 +3,19 @@ package notify
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"spanledger/alerts/state"
+	"spanledger/internal/outbound"
 )
 
 const (
@@ -69,20 +67,16 @@ func (c Config) post(ctx context.Context, id string, payload any) error {
 			return err
 		}
 	}
-	client := http.Client{
-		Timeout:       sendTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	response, err := client.Do(request)
+	response, err := outbound.Client(sendTimeout).Do(request)
 	if err != nil {
-		return anonymous(err)
+		return outbound.Anonymous(err, "the receiver")
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, maxDrain)
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	return &Refusal{Status: response.StatusCode, RetryAfter: retryAfter(response.Header.Get("Retry-After"))}
+	return &Refusal{Status: response.StatusCode, RetryAfter: outbound.RetryAfter(response.Header)}
 }
 
 // sign adds the headers of Standard Webhooks.
@@ -105,31 +99,4 @@ func (c Config) sign(header http.Header, id string, body []byte) error {
 		header.Set(webhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
 	}
 	return nil
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return time.Until(at)
-	}
-	return 0
-}
-
-// anonymous names the cause of a failed request in our own words, since the library's quote the address.
-func anonymous(err error) error {
-	if _, ok := errors.AsType[*net.DNSError](err); ok {
-		return errors.New("the receiver's host name was not found")
-	}
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return errors.New("the receiver's certificate is not trusted, or is for another name")
-	}
-	if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
-		return errors.New("the receiver did not answer in time")
-	}
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno
-	}
-	return errors.New("the connection to the receiver failed")
 }

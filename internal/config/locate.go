@@ -1,33 +1,28 @@
-package alerts
+package config
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"spanledger/alerts/rule"
 )
 
-// locate joins mistakes into an error, each with its line in the file at path, in the order of the file.
-func locate(path string, problems rule.Problems) error {
-	if len(problems) == 0 {
+// Locate joins the mistakes of a section into an error, each with its line in the file at path, in the order of the file.
+func (p Problems) Locate(path, section string) error {
+	if len(p) == 0 {
 		return nil
 	}
-	root := parseFile(path)
-	line := func(p rule.Problem) int { return lineOf(root, "alerts."+p.Path) }
-	slices.SortStableFunc(problems, func(a, b rule.Problem) int { return cmp.Compare(line(a), line(b)) })
+	root, problems := parseFile(path), slices.Clone(p)
+	line := func(p Problem) int { return lineOf(root, section+"."+p.Path) }
+	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(line(a), line(b)) })
 	located := make([]error, len(problems))
 	for i, p := range problems {
-		located[i] = fmt.Errorf("alerts.%s: %s", p.Path, p.Message)
+		located[i] = fmt.Errorf("%s.%s: %s", section, p.Path, p.Message)
 		if n := line(p); n > 0 {
 			located[i] = fmt.Errorf("%s:%d: %w", path, n, located[i])
 		}
@@ -37,9 +32,8 @@ func locate(path string, problems rule.Problems) error {
 
 // parseFile returns nil for a file that cannot be read, whose mistakes then have no lines.
 func parseFile(path string) ast.Node {
-	data, _ := os.ReadFile(path)
-	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	file, err := parser.ParseBytes([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))), 0)
+	text, _ := readText(path)
+	file, err := parser.ParseBytes([]byte(text), 0)
 	if err != nil {
 		return nil
 	}
