@@ -58,7 +58,7 @@ func New(options Options) http.Handler {
 	engine := newEngine(options)
 	router := newRouter(engine, options)
 	h := handlers{options.Reader}
-	for _, add := range append([]Routes{h.addMetrics, h.addCatalog, h.addTraces, h.addRuns, h.addReports}, options.Routes...) {
+	for _, add := range append([]Routes{h.addMetrics, h.addCatalog, h.addTraces, h.addRuns, h.addEvalRuns, h.addDataset, h.addReports}, options.Routes...) {
 		add(router)
 	}
 	if options.Pages != nil {

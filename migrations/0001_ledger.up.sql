@@ -83,8 +83,11 @@ CREATE TABLE IF NOT EXISTS fragments (
     trace_id   FixedString(16) CODEC(NONE),
     hash       UInt64 CODEC(NONE),
     -- The hours of the earliest and the latest span start: where to look for the trace in other tables.
+    -- Scores alone have the last possible first_hour, and the last_hour with which they expire.
     first_hour DateTime('UTC'),
     last_hour  DateTime('UTC'),
+    -- The facts have a score's explanation, which expires with content.
+    explained  Bool,
     facts      String
 ) ENGINE = ReplacingMergeTree
 ORDER BY (project, trace_id, hash)
@@ -143,6 +146,8 @@ CREATE TABLE IF NOT EXISTS traces (
     guardrail_unknown   UInt32,
     -- Distinct types, sorted.
     findings            Array(String),
+    -- Packed as schema/catalog_scores.go says.
+    packed_scores       Array(String),
     -- schema.Details as JSON, or empty.
     details             String,
     calls               Nested(
@@ -170,6 +175,9 @@ CREATE TABLE IF NOT EXISTS traces (
     ),
     INDEX by_session session_id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_user user_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    -- The first finds one eval run, and the second all of them.
+    INDEX by_eval_run eval_run_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX by_any_eval_run eval_run_id TYPE minmax GRANULARITY 1,
     INDEX by_last_end last_end TYPE minmax GRANULARITY 1,
     INDEX by_updated_at updated_at TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(row_version, deleted)

@@ -19,6 +19,8 @@ type TraceDiff struct {
 	A     Summary `json:"a"`
 	B     Summary `json:"b"`
 	Delta Delta   `json:"delta" doc:"The figures of b, less those of a."`
+	// Thinned keeps what is no longer stored from being read as a change.
+	Thinned bool `json:"thinned,omitempty" doc:"One of the traces has lost its spans or its content to retention or erasure."`
 	diff.Alignment
 }
 
@@ -37,7 +39,7 @@ type Delta struct {
 func (r *Reader) Diff(ctx context.Context, project string, a, b schema.TraceID) (*TraceDiff, error) {
 	var summaries [2]Summary
 	var steps [2][]diff.Step
-	var withheld [2]bool
+	var withheld, thinned [2]bool
 	reads, ctx := errgroup.WithContext(ctx)
 	for i, id := range []schema.TraceID{a, b} {
 		reads.Go(func() error {
@@ -45,7 +47,7 @@ func (r *Reader) Diff(ctx context.Context, project string, a, b schema.TraceID) 
 			if err != nil {
 				return fmt.Errorf("%s: %w", id, err)
 			}
-			summaries[i], steps[i] = trace.Summary, stepsOf(trace.Tree)
+			summaries[i], steps[i], thinned[i] = trace.Summary, stepsOf(trace.Tree), trace.Removed != nil
 			withheld[i] = slices.ContainsFunc(trace.Tree, func(span *TreeSpan) bool { return span.Content != nil && span.Content.Withheld })
 			return nil
 		})
@@ -55,7 +57,7 @@ func (r *Reader) Diff(ctx context.Context, project string, a, b schema.TraceID) 
 	}
 	alignment := diff.Align(steps[0], steps[1])
 	alignment.Approximate = alignment.Approximate || withheld[0] || withheld[1]
-	return &TraceDiff{summaries[0], summaries[1], deltaOf(summaries[0], summaries[1]), alignment}, nil
+	return &TraceDiff{summaries[0], summaries[1], deltaOf(summaries[0], summaries[1]), thinned[0] || thinned[1], alignment}, nil
 }
 
 func deltaOf(a, b Summary) Delta {

@@ -30,15 +30,7 @@ type toolRequests struct {
 func completeTools(steps []diff.Step, contents []*conversation.Content) {
 	requests := toolRequests{byID: map[string]*toolRequest{}}
 	for i := range steps {
-		switch step := &steps[i]; step.Kind {
-		case "llm":
-			requests.readResults(contents[i].Input)
-			requests.readCalls(step, contents[i].Output)
-		case "tool":
-			if request := requests.find(contents[i].CallID, step.Name, func(r *toolRequest) bool { return r.execution == nil }); request != nil {
-				request.execution = step
-			}
-		}
+		requests.follow(&steps[i], contents[i])
 	}
 	slices.SortStableFunc(requests.all, func(a, b *toolRequest) int { return strings.Compare(a.Tool, b.Tool) })
 	for _, request := range requests.all {
@@ -50,6 +42,19 @@ func completeTools(steps []diff.Step, contents []*conversation.Content) {
 			if step.Arguments = request.Text; step.Error == "" {
 				step.Result = request.result
 			}
+		}
+	}
+}
+
+// follow takes in the run's next step.
+func (t *toolRequests) follow(step *diff.Step, content *conversation.Content) {
+	switch step.Kind {
+	case "llm":
+		t.readResults(content.Input)
+		t.readCalls(step, content.Output)
+	case "tool":
+		if request := t.find(content.CallID, step.Name, func(r *toolRequest) bool { return r.execution == nil }); request != nil {
+			request.execution = step
 		}
 	}
 }

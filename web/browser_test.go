@@ -167,3 +167,15 @@ func BenchmarkTenThousandSpansInABrowser(bench *testing.B) {
 		b.sees(".stats", "10,000 spans")
 	}
 }
+
+func TestFromTheEvalRunsToTheStepThatChanged(t *testing.T) {
+	b := newBrowser(t)
+	b.evalRuns()
+	b.open("/evals")
+	b.act(chromedp.SendKeys(`.controls [name="id"]`, "pr/7"), chromedp.SendKeys(`[name="baseline"]`, "main"))
+	b.leave(chromedp.Click(".controls button"))
+	b.sees("#regressions", "tool track: result changed")
+	// The row is one link, and the link to the diff must lie above it.
+	b.leave(chromedp.Click("tbody .over"))
+	b.sees(".pair.changed .b mark", "queued")
+}

@@ -55,6 +55,11 @@ func (l links) Diff(a, b schema.TraceID) string { return l.To(fmt.Sprint("traces
 // Session leads to a session. Its id is a parameter, since it can be any text, ".." included.
 func (l links) Session(id any) string { return l.To("session", "id", id) }
 
+// EvalRun leads to an eval run, and compares it with a baseline unless that is empty.
+func (l links) EvalRun(id, baseline any) string {
+	return l.To("evals/run", "id", id, "baseline", baseline)
+}
+
 // Like leads to the runs with a field's value, from a week before a time.
 func (l links) Like(field string, value any, at time.Time) string {
 	return l.To("traces", "filter", equals(field, fmt.Sprint(value)), "from", at.AddDate(0, 0, -7))

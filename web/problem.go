@@ -67,6 +67,8 @@ func (s *site) problemOf(r request, err error) *problem {
 		return &problem{http.StatusNotFound, "This span is not stored", "It may still be on its way, or past retention."}
 	case errors.Is(err, query.ErrNoSession):
 		return &problem{http.StatusNotFound, "No agent run has this session id", "It may be in another project, or past retention."}
+	case errors.Is(err, query.ErrNoEvalRun):
+		return &problem{http.StatusNotFound, "There is no such eval run", "In this project, " + err.Error() + "."}
 	case mistake(err) != "":
 		return &problem{http.StatusBadRequest, "That did not work", mistake(err)}
 	}

@@ -261,10 +261,13 @@ func markupRun(id byte) *run {
 func (s *site) markupPaths() []string {
 	r, other := markupRun(1), newRun(2, "plain").poll("gpt-4o", "done")
 	s.Spans(append(r.spans, other.spans...)...)
+	s.Spans(trial(3, markup, markup, markup, markup, "false")...)
+	s.Spans(trial(4, "main", markup, markup, "done", "true")...)
 	s.evaluate()
 	typed := url.QueryEscape(markup)
 	paths := []string{
 		"/", "/traces", "/traces?q=" + typed, "/sessions", "/session?id=" + typed, "/alerts",
+		"/evals", "/evals/run?id=" + typed, "/evals/run?baseline=main&id=" + typed,
 		r.path(), r.path() + "/diff", other.path() + "/diff/" + r.id.String(),
 	}
 	for _, span := range r.spans {

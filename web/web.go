@@ -73,6 +73,8 @@ func New(options Options) http.Handler {
 		"POST /traces/{id}/unpin":         s.setPin(false),
 		"GET /sessions":                   s.sessions,
 		"GET /session":                    s.session,
+		"GET /evals":                      s.evalRuns,
+		"GET /evals/run":                  s.evalRun,
 		"GET /alerts":                     s.alerts,
 		"POST /alerts/silences":           s.addSilence,
 		"POST /alerts/silences/{id}/lift": s.liftSilence,

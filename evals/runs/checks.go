@@ -14,7 +14,7 @@ type Check struct {
 	Verdict Verdict
 	Detail  string
 	// blames picks the scenarios that are past the limit themselves.
-	blames func(Pair) bool
+	blames func(ScenarioPair) bool
 }
 
 func (g Gate) checks(c Comparison) (checks []Check) {
@@ -50,7 +50,7 @@ func (c Check) decided(fails bool, format string, args ...any) Check {
 }
 
 // unless withdraws a pass that some scenarios, which it could not count, put in doubt.
-func (c Check) unless(why string, doubtful []Pair) Check {
+func (c Check) unless(why string, doubtful []ScenarioPair) Check {
 	if c.Verdict == Pass && len(doubtful) > 0 {
 		return c.unknown("%s: %s", why, listed(doubtful))
 	}
@@ -61,17 +61,17 @@ func exceeds(value, limit float64) bool { return difference(limit, value) > 0 }
 
 func checkPassRateDrop(c Comparison, limit float64) Check {
 	m := Measure{Kind: PassRate}
-	check := Check{Name: "pass rate drop", blames: func(p Pair) bool { return p.Delta(m) < 0 }}
+	check := Check{Name: "pass rate drop", blames: func(p ScenarioPair) bool { return p.Delta(m) < 0 }}
 	change, found := changeOf(m, c.Scenarios)
 	if !found {
 		return check.unknown("no scenario has a verdict in both runs")
 	}
 	return check.decided(exceeds(-change.Delta, limit), "%s → %s, and it may drop by %s points", Percent(change.Baseline), Percent(change.Run), Number(100*limit)).
-		unless("failed, with no verdict in the baseline", c.where(func(p Pair) bool { return p.Diff != nil && p.Baseline.PassRate == nil && p.Run.Failed > 0 }))
+		unless("failed, with no verdict in the baseline", c.where(func(p ScenarioPair) bool { return p.Diff != nil && p.Baseline.PassRate == nil && p.Run.Failed > 0 }))
 }
 
 func checkPassRate(c Comparison, least float64) Check {
-	check := Check{Name: "pass rate", blames: func(p Pair) bool { return p.Run != nil && p.Run.Failed > 0 }}
+	check := Check{Name: "pass rate", blames: func(p ScenarioPair) bool { return p.Run != nil && p.Run.Failed > 0 }}
 	if c.Run.PassRate == nil {
 		return check.unknown("no score of the run has a verdict")
 	}
@@ -80,13 +80,13 @@ func checkPassRate(c Comparison, least float64) Check {
 
 func checkScoreDrop(c Comparison, name string, limit float64) Check {
 	m := Measure{ScoreValue, name}
-	check := Check{Name: "drop of " + m.Title(), blames: func(p Pair) bool { return exceeds(-p.Delta(m), limit) }}
+	check := Check{Name: "drop of " + m.Title(), blames: func(p ScenarioPair) bool { return exceeds(-p.Delta(m), limit) }}
 	change, found := changeOf(m, c.Scenarios)
 	if !found {
 		return check.unknown("no scenario has a value for it in both runs")
 	}
 	return check.decided(exceeds(-change.Delta, limit), "%s → %s, and it may drop by %s", Number(change.Baseline), Number(change.Run), Number(limit)).
-		unless("without a value in the run", c.where(func(p Pair) bool {
+		unless("without a value in the run", c.where(func(p ScenarioPair) bool {
 			before, after := p.Values(m)
 			return p.Run != nil && before != nil && after == nil
 		}))
@@ -98,7 +98,7 @@ func checkCostRise(c Comparison, limit float64) Check {
 	rises := func(before, after *float64) bool {
 		return before != nil && after != nil && exceeds(*after, *before*(1+limit))
 	}
-	check := Check{Name: "cost rise", blames: func(p Pair) bool { return rises(p.Values(m)) }}
+	check := Check{Name: "cost rise", blames: func(p ScenarioPair) bool { return rises(p.Values(m)) }}
 	change, found := changeOf(m, c.Scenarios)
 	if !found {
 		return check.unknown("no scenario has finished in both runs")
@@ -109,11 +109,11 @@ func checkCostRise(c Comparison, limit float64) Check {
 	} else if fails {
 		movement = "up from nothing"
 	}
-	bound, side := func(p Pair) *Result { return p.Run }, "run"
+	bound, side := func(p ScenarioPair) *Result { return p.Run }, "run"
 	if fails {
-		bound, side = func(p Pair) *Result { return p.Baseline }, "baseline"
+		bound, side = func(p ScenarioPair) *Result { return p.Baseline }, "baseline"
 	}
-	if doubtful := c.where(func(p Pair) bool { return p.Diff != nil && bound(p).UncostedCalls > 0 }); len(doubtful) > 0 {
+	if doubtful := c.where(func(p ScenarioPair) bool { return p.Diff != nil && bound(p).UncostedCalls > 0 }); len(doubtful) > 0 {
 		return check.unknown("the %s has calls with no price or no usage: %s", side, listed(doubtful))
 	}
 	return check.decided(fails, "$%s → $%s a trial (%s), and it may rise by %s", Number(change.Baseline), Number(change.Run), movement, Percent(limit))

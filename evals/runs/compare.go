@@ -25,14 +25,14 @@ const (
 
 // Comparison is how a run differs from its baseline.
 type Comparison struct {
-	Baseline  Totals   `json:"baseline"`
-	Run       Totals   `json:"run"`
-	Changes   []Change `json:"changes"`
-	Scenarios []Pair   `json:"scenarios" doc:"Regressions come first, the largest fall in pass rate leading."`
+	Baseline  RunTotals      `json:"baseline"`
+	Run       RunTotals      `json:"run"`
+	Changes   []Change       `json:"changes"`
+	Scenarios []ScenarioPair `json:"scenarios" doc:"Regressions come first, the largest fall in pass rate leading."`
 }
 
-// Pair is one scenario in both runs.
-type Pair struct {
+// ScenarioPair is one scenario in both runs.
+type ScenarioPair struct {
 	Name     string   `json:"name"`
 	Status   Status   `json:"status" enum:"regressed,missing,pending,improved,new,same"`
 	Baseline *Result  `json:"baseline,omitempty"`
@@ -51,12 +51,12 @@ type Diff struct {
 }
 
 // Values gives a measure of the baseline and of the run. Either may be nil.
-func (p Pair) Values(m Measure) (baseline, run *float64) {
+func (p ScenarioPair) Values(m Measure) (baseline, run *float64) {
 	return m.Of(cmp.Or(p.Baseline, &Result{}).Figures), m.Of(cmp.Or(p.Run, &Result{}).Figures)
 }
 
 // Delta is the run's measure less the baseline's, or zero unless both have it.
-func (p Pair) Delta(m Measure) float64 {
+func (p ScenarioPair) Delta(m Measure) float64 {
 	if a, b := p.Values(m); a != nil && b != nil {
 		return difference(*a, *b)
 	}
@@ -73,7 +73,7 @@ func Compare(baseline, run Run) Comparison {
 			sides[scenarios[i].Name] = both
 		}
 	}
-	c := Comparison{Baseline: baseline.Totals, Run: run.Totals, Changes: []Change{}, Scenarios: []Pair{}}
+	c := Comparison{Baseline: baseline.Totals, Run: run.Totals, Changes: []Change{}, Scenarios: []ScenarioPair{}}
 	for _, name := range slices.Sorted(maps.Keys(sides)) {
 		c.Scenarios = append(c.Scenarios, pairOf(name, sides[name][0], sides[name][1]))
 	}
@@ -83,27 +83,27 @@ func Compare(baseline, run Run) Comparison {
 		}
 	}
 	order, passRate := []Status{Regressed, Missing, Pending, Improved, New, Same}, Measure{Kind: PassRate}
-	slices.SortStableFunc(c.Scenarios, func(a, b Pair) int {
+	slices.SortStableFunc(c.Scenarios, func(a, b ScenarioPair) int {
 		return cmp.Or(slices.Index(order, a.Status)-slices.Index(order, b.Status), cmp.Compare(a.Delta(passRate), b.Delta(passRate)))
 	})
 	return c
 }
 
 // With lists the scenarios of one status.
-func (c Comparison) With(status Status) []Pair {
-	return c.where(func(p Pair) bool { return p.Status == status })
+func (c Comparison) With(status Status) []ScenarioPair {
+	return c.where(func(p ScenarioPair) bool { return p.Status == status })
 }
 
-func (c Comparison) where(holds func(Pair) bool) []Pair {
-	return slices.DeleteFunc(slices.Clone(c.Scenarios), func(p Pair) bool { return !holds(p) })
+func (c Comparison) where(holds func(ScenarioPair) bool) []ScenarioPair {
+	return slices.DeleteFunc(slices.Clone(c.Scenarios), func(p ScenarioPair) bool { return !holds(p) })
 }
 
-func pairOf(name string, baseline, run *Scenario) Pair {
+func pairOf(name string, baseline, run *Scenario) ScenarioPair {
 	if run == nil {
-		return Pair{Name: name, Status: Missing, Baseline: &baseline.Result}
+		return ScenarioPair{Name: name, Status: Missing, Baseline: &baseline.Result}
 	}
 	worst := slices.MinFunc(run.Traces, compareTrials(1))
-	pair := Pair{Name: name, Status: New, Run: &run.Result, Reasons: worst.Reasons}
+	pair := ScenarioPair{Name: name, Status: New, Run: &run.Result, Reasons: worst.Reasons}
 	if baseline == nil {
 		return pair
 	}
@@ -131,7 +131,7 @@ func compareTrials(running float64) func(a, b Trial) int {
 }
 
 // status goes by verdicts. Values count only where there are none, since they move a little in any two runs.
-func (p Pair) status() Status {
+func (p ScenarioPair) status() Status {
 	before, after := p.Values(Measure{Kind: PassRate})
 	var fell, rose bool
 	for _, m := range Measures(p.Run.Figures) {

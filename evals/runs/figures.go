@@ -7,16 +7,16 @@ import (
 
 // Figures is what is measured of a trial, or the mean of that over several. What none of them has is nil.
 type Figures struct {
-	PassRate      *float64         `json:"pass_rate" doc:"From 0 to 1, among the trials that passed or failed."`
-	Steps         *float64         `json:"steps"`
-	CostUSD       *float64         `json:"cost_usd" doc:"Of one trial."`
-	DurationMS    *float64         `json:"duration_ms"`
-	UncostedCalls int64            `json:"uncosted_calls" doc:"How many calls the cost leaves out, for want of a price or of usage. It is a sum."`
-	Scores        map[string]Score `json:"scores,omitempty"`
+	PassRate      *float64             `json:"pass_rate" doc:"From 0 to 1, among the trials that passed or failed."`
+	Steps         *float64             `json:"steps"`
+	CostUSD       *float64             `json:"cost_usd" doc:"Of one trial."`
+	DurationMS    *float64             `json:"duration_ms"`
+	UncostedCalls int64                `json:"uncosted_calls" doc:"How many calls the cost leaves out, for want of a price or of usage. It is a sum."`
+	Scores        map[string]MeanScore `json:"scores,omitempty"`
 }
 
-// Score is the mean of the scores of one name.
-type Score struct {
+// MeanScore is the mean of the scores of one name.
+type MeanScore struct {
 	Value    *float64 `json:"value"`
 	PassRate *float64 `json:"pass_rate"`
 }
@@ -68,7 +68,7 @@ func (m Measure) Title() string {
 
 // Measures lists what any of the figures has: the pass rate, the scores by name, and then steps, cost and latency.
 func Measures(all ...Figures) []Measure {
-	names := map[string]Score{}
+	names := map[string]MeanScore{}
 	for _, f := range all {
 		maps.Copy(names, f.Scores)
 	}
@@ -83,7 +83,7 @@ func Measures(all ...Figures) []Measure {
 }
 
 func average(all []Figures) Figures {
-	values, result := map[Measure][]float64{}, Figures{Scores: map[string]Score{}}
+	values, result := map[Measure][]float64{}, Figures{Scores: map[string]MeanScore{}}
 	for _, f := range all {
 		for _, m := range Measures(f) {
 			values[m] = append(values[m], *m.Of(f))
@@ -94,7 +94,7 @@ func average(all []Figures) Figures {
 	of := func(kind, score string) *float64 { return mean(values[Measure{kind, score}]) }
 	result.PassRate, result.Steps, result.CostUSD, result.DurationMS = of(PassRate, ""), of(Steps, ""), of(Cost, ""), of(Duration, "")
 	for name := range result.Scores {
-		result.Scores[name] = Score{of(ScoreValue, name), of(ScorePassRate, name)}
+		result.Scores[name] = MeanScore{of(ScoreValue, name), of(ScorePassRate, name)}
 	}
 	return result
 }

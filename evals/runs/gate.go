@@ -44,7 +44,7 @@ type Decision struct {
 	// Notes says what the checks leave out.
 	Notes []string
 	// Regressions is the scenarios that got worse, or that made a check fail.
-	Regressions []Pair
+	Regressions []ScenarioPair
 }
 
 // Verdict passes only a complete run whose every check passes.
@@ -67,7 +67,7 @@ func (d Decision) Verdict() Verdict {
 // Decide checks a comparison, whose baseline may be empty.
 func (g Gate) Decide(c Comparison) Decision {
 	d := Decision{Checks: g.checks(c), Gaps: g.gaps(c), Awaited: g.awaited(c), Notes: g.notes(c)}
-	d.Regressions = c.where(func(p Pair) bool {
+	d.Regressions = c.where(func(p ScenarioPair) bool {
 		return p.Status == Regressed || slices.ContainsFunc(d.Checks, func(check Check) bool { return check.Verdict == Fail && check.blames(p) })
 	})
 	return d
@@ -85,12 +85,12 @@ func (s *sentences) when(holds bool, format string, args ...any) {
 	}
 }
 
-func (s *sentences) about(what string, holds func(Pair) bool) {
+func (s *sentences) about(what string, holds func(ScenarioPair) bool) {
 	pairs := s.where(holds)
 	s.when(len(pairs) > 0, "%s: %s", what, listed(pairs))
 }
 
-func listed(pairs []Pair) string {
+func listed(pairs []ScenarioPair) string {
 	var names []string
 	for _, pair := range pairs[:min(len(pairs), maxNamed)] {
 		names = append(names, quoted(pair.Name))
@@ -115,11 +115,11 @@ func (g Gate) gaps(c Comparison) []string {
 	s.when(c.Baseline.ID != "" && c.Baseline.ScenarioCount == 0, "no trace of the baseline has eval.scenario")
 	s.when(c.Run.ScenarioCount < g.Expect, "the run has %d of %d expected scenarios", c.Run.ScenarioCount, g.Expect)
 	if len(c.With(Missing)) > g.mayLack(c) {
-		s.about("missing from the run", func(p Pair) bool { return p.Status == Missing })
+		s.about("missing from the run", func(p ScenarioPair) bool { return p.Status == Missing })
 	}
-	s.about("still running, with no root span", func(p Pair) bool { return p.Run != nil && p.Run.Running > 0 })
-	s.about("not scored", func(p Pair) bool { return p.Run != nil && p.Run.Unscored > 0 })
-	s.about(fmt.Sprintf("fewer than %d trials", g.Trials), func(p Pair) bool { return p.Run != nil && p.Run.Trials < g.Trials })
+	s.about("still running, with no root span", func(p ScenarioPair) bool { return p.Run != nil && p.Run.Running > 0 })
+	s.about("not scored", func(p ScenarioPair) bool { return p.Run != nil && p.Run.Unscored > 0 })
+	s.about(fmt.Sprintf("fewer than %d trials", g.Trials), func(p ScenarioPair) bool { return p.Run != nil && p.Run.Trials < g.Trials })
 	var scores []string
 	for _, pair := range c.Scenarios {
 		scores = append(scores, pair.Awaited...)
@@ -127,7 +127,7 @@ func (g Gate) gaps(c Comparison) []string {
 	slices.Sort(scores)
 	scores = slices.Compact(scores)
 	for _, score := range scores[:min(len(scores), maxNamed)] {
-		s.about("without the baseline's score "+quoted(score), func(p Pair) bool { return slices.Contains(p.Awaited, score) })
+		s.about("without the baseline's score "+quoted(score), func(p ScenarioPair) bool { return slices.Contains(p.Awaited, score) })
 	}
 	s.when(unnamed.Running > 0, "traces with no scenario that are still running: %d", unnamed.Running)
 	s.when(unnamed.Failed > 0, "traces with no scenario that failed: %d", unnamed.Failed)
@@ -136,20 +136,20 @@ func (g Gate) gaps(c Comparison) []string {
 
 func (g Gate) awaited(c Comparison) []string {
 	s := sentences{Comparison: c}
-	s.about("fewer trials than in the baseline", func(p Pair) bool {
+	s.about("fewer trials than in the baseline", func(p ScenarioPair) bool {
 		return g.Trials == 0 && p.Diff != nil && p.Run.Trials < p.Baseline.Trials
 	})
-	s.about("running or not scored in the baseline", func(p Pair) bool { return p.Diff != nil && p.Baseline.Pending() > 0 })
+	s.about("running or not scored in the baseline", func(p ScenarioPair) bool { return p.Diff != nil && p.Baseline.Pending() > 0 })
 	return s.said
 }
 
 func (g Gate) notes(c Comparison) []string {
 	s := sentences{Comparison: c}
 	if len(c.With(Missing)) <= g.mayLack(c) {
-		s.about(fmt.Sprintf("not run, since only %d are expected", g.Expect), func(p Pair) bool { return p.Status == Missing })
+		s.about(fmt.Sprintf("not run, since only %d are expected", g.Expect), func(p ScenarioPair) bool { return p.Status == Missing })
 	}
-	s.about("not in the baseline, so not compared", func(p Pair) bool { return c.Baseline.ID != "" && p.Status == New })
-	s.about("scored with no verdict, so left out of pass rates", func(p Pair) bool { return p.Run != nil && p.Run.NoVerdict > 0 })
+	s.about("not in the baseline, so not compared", func(p ScenarioPair) bool { return c.Baseline.ID != "" && p.Status == New })
+	s.about("scored with no verdict, so left out of pass rates", func(p ScenarioPair) bool { return p.Run != nil && p.Run.NoVerdict > 0 })
 	s.when(c.Run.WithoutScenario.Trials > 0, "traces left out because they name no scenario: %d", c.Run.WithoutScenario.Trials)
 	return s.said
 }

@@ -33,7 +33,7 @@ type Change struct {
 func (c Change) Clear() bool { return c.Interval != nil && (c.Interval.Low > 0 || c.Interval.High < 0) }
 
 // changeOf takes the scenario as the unit: repeated trials of one are not independent evidence about the others.
-func changeOf(m Measure, pairs []Pair) (change Change, found bool) {
+func changeOf(m Measure, pairs []ScenarioPair) (change Change, found bool) {
 	var before, after, deltas []float64
 	for _, pair := range pairs {
 		if a, b := pair.Values(m); a != nil && b != nil {

@@ -11,8 +11,8 @@ import (
 	"spanledger/schema"
 )
 
-// Counts tells trials apart by their outcome.
-type Counts struct {
+// TrialCounts tells trials apart by their outcome.
+type TrialCounts struct {
 	Trials    int `json:"trials"`
 	Passed    int `json:"passed"`
 	Failed    int `json:"failed"`
@@ -21,7 +21,7 @@ type Counts struct {
 	Running   int `json:"running"`
 }
 
-func (c *Counts) add(outcome Outcome) {
+func (c *TrialCounts) add(outcome Outcome) {
 	c.Trials++
 	switch outcome {
 	case Passed:
@@ -38,11 +38,11 @@ func (c *Counts) add(outcome Outcome) {
 }
 
 // Pending is how many trials still lack their end or their scores.
-func (c Counts) Pending() int { return c.Unscored + c.Running }
+func (c TrialCounts) Pending() int { return c.Unscored + c.Running }
 
 // Result is how a scenario, or a whole run, went.
 type Result struct {
-	Counts
+	TrialCounts
 	Figures
 }
 
@@ -53,20 +53,20 @@ type Scenario struct {
 	Traces []Trial `json:"traces" doc:"Its trials, in the order of their start."`
 }
 
-// Totals sums up a run. Its figures are means over scenarios, so each weighs the same however often it was tried.
-type Totals struct {
+// RunTotals sums up a run. Its figures are means over scenarios, so each weighs the same however often it was tried.
+type RunTotals struct {
 	ID            string    `json:"id"`
 	Start         time.Time `json:"start"`
 	UpdatedAt     time.Time `json:"updated_at" doc:"When a span or a score last changed one of its traces."`
 	ScenarioCount int       `json:"scenario_count"`
 	Result
-	SpentUSD        float64 `json:"spent_usd" doc:"The cost of all of its traces."`
-	WithoutScenario Counts  `json:"without_scenario" doc:"Traces that name no scenario. They count only in spent_usd."`
+	SpentUSD        float64     `json:"spent_usd" doc:"The cost of all of its traces."`
+	WithoutScenario TrialCounts `json:"without_scenario" doc:"Traces that name no scenario. They count only in spent_usd."`
 }
 
 // Run is a run's totals and its scenarios, by name.
 type Run struct {
-	Totals    Totals     `json:"totals"`
+	Totals    RunTotals  `json:"totals"`
 	Scenarios []Scenario `json:"scenarios"`
 }
 
@@ -94,8 +94,8 @@ func Summarize(id string, traces []Trace, only []string) Run {
 	return run
 }
 
-func totalsOf(id string, inOrder []Trace) Totals {
-	totals, spent := Totals{ID: id}, schema.Money(0)
+func totalsOf(id string, inOrder []Trace) RunTotals {
+	totals, spent := RunTotals{ID: id}, schema.Money(0)
 	for i, trace := range inOrder {
 		if i == 0 {
 			totals.Start = trace.Start

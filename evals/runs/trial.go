@@ -78,8 +78,8 @@ func trialOf(trace Trace, only []string) Trial {
 }
 
 // readScores joins the scores of one name, from several spans or sources: values are averaged, and one bad verdict fails.
-func readScores(scores []schema.Score) map[string]Score {
-	read, values := map[string]Score{}, map[string][]float64{}
+func readScores(scores []schema.Score) map[string]MeanScore {
+	read, values := map[string]MeanScore{}, map[string][]float64{}
 	for _, score := range scores {
 		joined := read[score.Name]
 		if score.Failed() {
@@ -90,7 +90,7 @@ func readScores(scores []schema.Score) map[string]Score {
 		read[score.Name], values[score.Name] = joined, appendKnown(values[score.Name], score.Value)
 	}
 	for name, joined := range read {
-		read[name] = Score{mean(values[name]), joined.PassRate}
+		read[name] = MeanScore{mean(values[name]), joined.PassRate}
 	}
 	return read
 }

@@ -23,53 +23,62 @@ type probe struct {
 	query, body, shows string
 	// admin is set if a read key will not do.
 	admin bool
+	// ingest is set if it takes a key that may send.
+	ingest bool
 }
 
 // probes needs an entry for every route and page.
 func probes() map[string]probe {
 	mark, id := probe{shows: "{mark}"}, probe{shows: "{id}"}
 	return map[string]probe{
-		"GET /api/v1/metrics":                       {query: "metric=traces&group_by=agent", shows: "{mark}"},
-		"GET /api/v1/catalog":                       {shows: "cost_usd"},
-		"GET /api/v1/dimensions/{dimension}/values": mark,
-		"GET /api/v1/traces":                        mark,
-		"GET /api/v1/traces/{id}":                   mark,
-		"GET /api/v1/traces/{id}/spans/{span_id}":   mark,
-		"GET /api/v1/traces/{id}/diff/{other}":      mark,
-		"GET /api/v1/traces/{id}/export":            mark,
-		"GET /api/v1/sessions":                      mark,
-		"GET /api/v1/sessions/{id}":                 mark,
-		"GET /api/v1/instrumentation":               mark,
-		"GET /api/v1/rejections":                    mark,
-		"GET /api/v1/ingestion":                     mark,
-		"GET /api/v1/unpriced":                      mark,
-		"GET /api/v1/restatements":                  mark,
-		"GET /api/v1/alerts":                        mark,
-		"GET /api/v1/alerts/rules":                  mark,
-		"GET /api/v1/alerts/history":                mark,
-		"GET /api/v1/alerts/deliveries":             mark,
-		"GET /api/v1/alerts/silences":               mark,
-		"POST /api/v1/alerts/backtest":              {body: `{"rule": {"name": "{mark}"}}`, shows: "{id}"},
-		"POST /api/v1/alerts/silences":              {body: `{"labels": {"agent": "b"}, "duration": "1h"}`, admin: true},
-		"DELETE /api/v1/alerts/silences/{id}":       {shows: "{mark}", admin: true},
-		"PUT /api/v1/traces/{id}/pin":               {admin: true},
-		"DELETE /api/v1/traces/{id}/pin":            {admin: true},
-		"GET /api/v1/pins":                          id,
-		"GET /api/v1/retention":                     mark,
-		"POST /api/v1/retention/dry-run":            {body: `{}`},
-		"GET /{$}":                                  mark,
-		"GET /find":                                 {query: "id={id}"},
-		"GET /traces":                               mark,
-		"GET /traces/{id}":                          mark,
-		"GET /traces/{id}/diff":                     {},
-		"GET /traces/{id}/diff/{other}":             mark,
-		"POST /traces/{id}/pin":                     {admin: true},
-		"POST /traces/{id}/unpin":                   {admin: true},
-		"GET /sessions":                             mark,
-		"GET /session":                              {query: "id={mark}", shows: "{id}"},
-		"GET /alerts":                               mark,
-		"POST /alerts/silences":                     {body: "rule={mark}&for=1h", admin: true},
-		"POST /alerts/silences/{id}/lift":           {admin: true},
+		"GET /api/v1/metrics":                           {query: "metric=traces&group_by=agent", shows: "{mark}"},
+		"GET /api/v1/catalog":                           {shows: "cost_usd"},
+		"GET /api/v1/dimensions/{dimension}/values":     mark,
+		"GET /api/v1/traces":                            mark,
+		"GET /api/v1/traces/{id}":                       mark,
+		"GET /api/v1/traces/{id}/spans/{span_id}":       mark,
+		"GET /api/v1/traces/{id}/diff/{other}":          mark,
+		"GET /api/v1/traces/{id}/export":                mark,
+		"GET /api/v1/sessions":                          mark,
+		"GET /api/v1/sessions/{id}":                     mark,
+		"GET /api/v1/eval-runs":                         mark,
+		"GET /api/v1/eval-runs/{id}":                    mark,
+		"GET /api/v1/eval-runs/{id}/compare/{baseline}": mark,
+		"GET /api/v1/dataset":                           id,
+		"GET /evals":                                    mark,
+		"GET /evals/run":                                {query: "id={mark}&baseline={mark}", shows: "{mark}"},
+		"GET /api/v1/instrumentation":                   mark,
+		"GET /api/v1/rejections":                        mark,
+		"GET /api/v1/ingestion":                         mark,
+		"GET /api/v1/unpriced":                          mark,
+		"GET /api/v1/restatements":                      mark,
+		"GET /api/v1/alerts":                            mark,
+		"GET /api/v1/alerts/rules":                      mark,
+		"GET /api/v1/alerts/history":                    mark,
+		"GET /api/v1/alerts/deliveries":                 mark,
+		"GET /api/v1/alerts/silences":                   mark,
+		"POST /api/v1/alerts/backtest":                  {body: `{"rule": {"name": "{mark}"}}`, shows: "{id}"},
+		"POST /api/v1/alerts/silences":                  {body: `{"labels": {"agent": "b"}, "duration": "1h"}`, admin: true},
+		"DELETE /api/v1/alerts/silences/{id}":           {shows: "{mark}", admin: true},
+		"PUT /api/v1/traces/{id}/pin":                   {admin: true},
+		"DELETE /api/v1/traces/{id}/pin":                {admin: true},
+		"POST /api/v1/scores":                           {body: `{"trace_id": "{other}", "name": "thumbs", "value": true}`, shows: `"accepted":1`, ingest: true},
+		"GET /api/v1/pins":                              id,
+		"GET /api/v1/retention":                         mark,
+		"POST /api/v1/retention/dry-run":                {body: `{}`},
+		"GET /{$}":                                      mark,
+		"GET /find":                                     {query: "id={id}"},
+		"GET /traces":                                   mark,
+		"GET /traces/{id}":                              mark,
+		"GET /traces/{id}/diff":                         {},
+		"GET /traces/{id}/diff/{other}":                 mark,
+		"POST /traces/{id}/pin":                         {admin: true},
+		"POST /traces/{id}/unpin":                       {admin: true},
+		"GET /sessions":                                 mark,
+		"GET /session":                                  {query: "id={mark}", shows: "{id}"},
+		"GET /alerts":                                   mark,
+		"POST /alerts/silences":                         {body: "rule={mark}&for=1h", admin: true},
+		"POST /alerts/silences/{id}/lift":               {admin: true},
 	}
 }
 
@@ -109,6 +118,7 @@ func (s *service) newTenant(project, digit string) *tenant {
 
 func (p *tenant) fill(text string) string {
 	return strings.NewReplacer(
+		"eval-runs/{id}", "eval-runs/"+p.mark, "{baseline}", p.mark,
 		"sessions/{id}", "sessions/"+p.mark, "silences/{id}", "silences/"+p.silence, "{mark}", p.mark, "{id}", p.id,
 		"{other}", p.other, "{span_id}", p.id[:16], "{dimension}", "model", "{$}", "",
 	).Replace(text)
@@ -117,6 +127,8 @@ func (p *tenant) fill(text string) string {
 func (s *service) plant(p *tenant) {
 	s.expect(200, "sending", s.send(p.ingest, run(p.id, p.mark)))
 	s.expect(200, "sending", s.send(p.ingest, run(p.other, p.mark)))
+	trial := strings.NewReplacer("session.id", "eval.run_id", "user.id", "eval.scenario").Replace(run(p.id[:31]+"3", p.mark))
+	s.expect(200, "sending a trial", s.send(p.ingest, trial))
 	s.expect(200, "pinning", s.ask(p.admin, "PUT", p.fill("/api/v1/traces/{id}/pin"), ""))
 
 	conn := must(database.Open(s.Context(), s.dsn))
@@ -203,6 +215,9 @@ func (s *service) walk(route string, p probe, own, foreign *tenant) {
 	key, weaker := own.read, own.ingest
 	if p.admin {
 		key, weaker = own.admin, own.read
+	}
+	if p.ingest {
+		key, weaker = own.ingest, own.read
 	}
 	for _, got := range []answer{
 		s.expect(401, route+" without a key", call("", foreign, "")),
