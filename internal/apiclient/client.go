@@ -50,6 +50,29 @@ func New(flags Flags) (*Client, error) {
 	return &Client{base: base, project: flags.Project, key: strings.TrimSpace(flags.Key), http: &http.Client{Transport: transport}}, nil
 }
 
+// Page is the address of a built-in page, such as "/traces", without any password that the API's address holds.
+func (c *Client) Page(path string, params url.Values) string {
+	page := c.address(path, params)
+	page.User = nil
+	return page.String()
+}
+
+// address adds the project, and leaves out empty parameters.
+func (c *Client) address(path string, params url.Values) *url.URL {
+	sent := url.Values{}
+	for name := range params {
+		if params.Get(name) != "" {
+			sent[name] = params[name]
+		}
+	}
+	if c.project != "" {
+		sent.Set("project", c.project)
+	}
+	target := c.base.JoinPath(path)
+	target.RawQuery = sent.Encode()
+	return target
+}
+
 // Error is an answer other than a success.
 type Error struct {
 	Status int
@@ -105,25 +128,13 @@ func (c *Client) exchange(ctx context.Context, method, route string, params url.
 }
 
 func (c *Client) newRequest(ctx context.Context, method, route string, params url.Values, body any) (*http.Request, error) {
-	sent := url.Values{}
-	for name := range params {
-		if params.Get(name) != "" {
-			sent[name] = params[name]
-		}
-	}
-	if c.project != "" {
-		sent.Set("project", c.project)
-	}
-	target := c.base.JoinPath("api/v1", route)
-	target.RawQuery = sent.Encode()
-
 	var content bytes.Buffer
 	if body != nil {
 		if err := json.NewEncoder(&content).Encode(body); err != nil {
 			return nil, err
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, method, target.String(), &content)
+	request, err := http.NewRequestWithContext(ctx, method, c.address("api/v1/"+route, params).String(), &content)
 	if err == nil && c.key != "" {
 		request.Header.Set("Authorization", "Bearer "+c.key)
 	}

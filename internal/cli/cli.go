@@ -23,6 +23,7 @@ type Spanledger struct {
 	Query     QueryCmd     `cmd:"" help:"Print a metrics query as a table."`
 	Trace     TraceCmd     `cmd:"" help:"Print a trace's tree."`
 	Diff      DiffCmd      `cmd:"" help:"Compare two traces, step by step."`
+	Gate      GateCmd      `cmd:"" help:"Check an eval run against a baseline. Exits 1 for a regression, and 2 if it cannot tell."`
 	Export    ExportCmd    `cmd:"" help:"Print stored data in a form that other tools read."`
 	Alerts    AlertsCmd    `cmd:"" help:"Check, backtest and try alert rules."`
 	Doctor    DoctorCmd    `cmd:"" help:"Check your own Kafka and ClickHouse, without changing either."`
@@ -42,14 +43,19 @@ func Main(name, description string, grammar any) {
 	var common struct {
 		Version kong.VersionFlag `help:"Print the version."`
 	}
-	command := kong.Parse(grammar, kong.Name(name), kong.Description(description), kong.Embed(&common),
+	parser := kong.Must(grammar, kong.Name(name), kong.Description(description), kong.Embed(&common),
 		kong.Vars{"version": app.Version()}, kong.ShortUsageOnError(), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)), kong.BindTo(os.Stdout, (*io.Writer)(nil)))
+	command, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(usageError(err))
 	if err := command.Run(); err != nil {
 		if errors.Is(err, context.Canceled) {
 			err = errors.New("interrupted")
 		}
 		fmt.Fprintf(os.Stderr, "%s: %v\n", name, err)
+		if own, ok := errors.AsType[exitError](err); ok {
+			os.Exit(own.code)
+		}
 		os.Exit(1)
 	}
 }

@@ -52,7 +52,8 @@ func (c *DiffCmd) Run(ctx context.Context, out io.Writer) error {
 
 // ExportCmd is the commands under `spanledger export`.
 type ExportCmd struct {
-	Trace ExportTraceCmd `cmd:"" help:"Print a trace as OTLP/JSON, which import reads back."`
+	Trace   ExportTraceCmd   `cmd:"" help:"Print a trace as OTLP/JSON, which import reads back."`
+	Dataset ExportDatasetCmd `cmd:"" help:"Print the traces that meet a filter as test cases, in JSON Lines."`
 }
 
 // ExportTraceCmd prints the answer of /api/v1/traces/{id}/export.
