@@ -2,6 +2,8 @@
 # changed pin makes a new one.
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/spanledger/examples
 PYTHON ?= python3
+BASELINE = main
+RUN = candidate
 UV_VERSION := 0.14.0
 
 ROOT := $(abspath ..)
@@ -15,7 +17,7 @@ NODE_LINT_ENV := $(CACHE)/node-lint-$(call checksum,lint/package-lock.json)
 
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: help model-server python typescript envs lint lint-python lint-typescript lock
+.PHONY: help model-server python typescript eval envs lint lint-python lint-typescript lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z%-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -25,6 +27,10 @@ model-server: ## Serve the scripted model on 127.0.0.1:8090
 
 python: $(PYTHON_ENV)/ready ## Run the Python agent
 	$(PYTHON_ENV)/bin/python python/agent.py
+
+eval: $(PYTHON_ENV)/ready ## Run the eval harness twice: as BASELINE, and with a planted regression as RUN
+	$(PYTHON_ENV)/bin/python eval-harness/harness.py --run '$(BASELINE)'
+	$(PYTHON_ENV)/bin/python eval-harness/harness.py --run '$(RUN)' --plant-regression
 
 # Node finds packages only above a source file, so the source is copied to them.
 typescript: $(NODE_ENV_DIR)/ready ## Run the TypeScript agent

@@ -20,8 +20,7 @@ import (
 // TestSDKTotalsEqualTheModelServersLog runs each agent against a model server of its own.
 func TestSDKTotalsEqualTheModelServersLog(t *testing.T) {
 	examples := filepath.Join(rig.root, "examples")
-	modelServer := filepath.Join(t.TempDir(), "model-server")
-	must(t, testrig.Run(t.Context(), examples, "go", "build", "-o", modelServer, "./model-server"))
+	modelServer := buildModelServer(t)
 	must(t, testrig.Run(t.Context(), examples, "make", "envs"))
 
 	addrs := freeAddrs(t, 3)
@@ -56,6 +55,13 @@ func TestSDKTotalsEqualTheModelServersLog(t *testing.T) {
 			}
 		})
 	}
+}
+
+func buildModelServer(t *testing.T) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "model-server")
+	must(t, testrig.Run(t.Context(), rig.root, "go", "build", "-o", program, "./examples/model-server"))
+	return program
 }
 
 func startModelServer(t *testing.T, program string) (model *testrig.Process, address string) {
