@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/zeebo/xxh3"
 
+	"spanledger/pipeline"
 	"spanledger/query"
 	"spanledger/schema"
 	"spanledger/store"
@@ -136,6 +137,11 @@ func (r *round) expire(ctx context.Context, l limit) error {
 		return nil
 	}
 	return r.record(ctx, sweep, marks, func() error {
+		if l.action == schema.SweepContent || l.action == schema.SweepSpans {
+			if err := pipeline.ExpireExplanations(ctx, r.store, r.project, sweep.Day); err != nil {
+				return err
+			}
+		}
 		switch l.action {
 		case schema.SweepContent:
 			return r.store.ExpireContent(ctx, r.project, sweep.Day)

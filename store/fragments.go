@@ -8,6 +8,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/ext"
 
+	"spanledger/pipeline/facts"
 	"spanledger/schema"
 )
 
@@ -40,6 +41,7 @@ type FragmentRows struct {
 	block
 	key                 fragmentKeyColumns
 	firstHour, lastHour proto.ColUInt32
+	explained           proto.ColBool
 	facts               text
 }
 
@@ -49,16 +51,18 @@ func NewFragmentRows() *FragmentRows {
 	r.key.addTo(&r.block)
 	r.add("first_hour", seconds(&r.firstHour))
 	r.add("last_hour", seconds(&r.lastHour))
+	r.add("explained", &r.explained)
 	r.add("facts", &r.facts)
 	return r
 }
 
 // Append adds the encoded facts of spans and log records that start from one hour to another.
-func (r *FragmentRows) Append(project string, key FragmentKey, first, last Hour, facts []byte) {
+func (r *FragmentRows) Append(project string, key FragmentKey, first, last Hour, encoded []byte) {
 	r.key.append(project, key)
 	r.firstHour.Append(uint32(first))
 	r.lastHour.Append(uint32(last))
-	r.facts.AppendBytes(facts)
+	r.explained.Append(facts.Explained(encoded))
+	r.facts.AppendBytes(encoded)
 }
 
 const otherKeys = ` WHERE project = ? AND trace_id IN (SELECT trace_id FROM known) AND hash NOT IN (SELECT hash FROM known)`
@@ -66,9 +70,9 @@ const otherKeys = ` WHERE project = ? AND trace_id IN (SELECT trace_id FROM know
 // Fragments reads every fragment of the traces in known, whatever its age, except the very ones that known names.
 // A key with a zero hash names only its trace.
 func (s *Store) Fragments(ctx context.Context, project string, known []FragmentKey, each func(FragmentKey, string) error) error {
-	var facts string
-	return s.lookUp(ctx, "facts FROM fragments", project, known, []any{&facts}, func(key FragmentKey) error {
-		return each(key, facts)
+	var encoded string
+	return s.lookUp(ctx, "facts FROM fragments", project, known, []any{&encoded}, func(key FragmentKey) error {
+		return each(key, encoded)
 	})
 }
 

@@ -50,6 +50,9 @@ func (a *Assembler) listScores() {
 	a.sortScores()
 	for i := range a.scores {
 		if i+1 == len(a.scores) || compareIdentity(&a.scores[i], &a.scores[i+1]) != 0 {
+			if !facts.HasExplanation(&a.scores[i]) {
+				a.scores[i].Explanation = ""
+			}
 			a.out.Scores = append(a.out.Scores, a.scores[i])
 		}
 	}

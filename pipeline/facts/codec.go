@@ -60,11 +60,16 @@ type Codec struct {
 // Append appends the stored form of set. Equal sets give equal bytes.
 func (c *Codec) Append(dst []byte, set *Set) []byte {
 	e := &c.encoder
+	start := len(dst)
 	e.begin(append(dst, formatVersion))
+	e.comparing, e.explained = false, false
 	writeList(e, set.Spans, (*encoder).span)
 	writeList(e, set.Events, (*encoder).event)
 	writeList(e, set.Scores, (*encoder).score)
 	dst, e.out = e.out, nil
+	if e.explained {
+		dst[start] |= explainedBit
+	}
 	return dst
 }
 
@@ -73,8 +78,8 @@ func (c *Codec) Decode(data []byte, into *Set) error {
 	if len(data) == 0 {
 		return ErrCorrupt
 	}
-	if data[0] != formatVersion {
-		return fmt.Errorf("stored facts have format %d, and this build reads format %d", data[0], formatVersion)
+	if format := data[0] &^ explainedBit; format != formatVersion {
+		return fmt.Errorf("stored facts have format %d, and this build reads format %d", format, formatVersion)
 	}
 	d := &c.decoder
 	d.begin(string(data[1:]))

@@ -36,6 +36,7 @@ func (c *Codec) CompareScores(a, b *schema.Score) int {
 func compareStored[T any](c *Codec, a, b *T, write func(*encoder, *T)) int {
 	e := &c.encoder
 	e.begin(c.scratch[:0])
+	e.comparing = true
 	write(e, a)
 	split := len(e.out)
 	e.begin(e.out)

@@ -37,6 +37,9 @@ func (t *table[T]) ref(value T, hash uint64) uint64 {
 }
 
 type encoder struct {
+	// comparing writes explanations as their digests, and explained notes that one was written in full.
+	comparing, explained bool
+
 	out     []byte
 	strings table[string]
 	ids     table[schema.SpanID]
@@ -243,6 +246,11 @@ func (e *encoder) check(c *Check) {
 }
 
 func (e *encoder) score(s *schema.Score) {
+	if HasExplanation(s) && e.comparing {
+		s = new(*s)
+		expire(s)
+	}
+	e.explained = e.explained || HasExplanation(s)
 	e.uint(bitIf(s.Value != nil, scoreHasValue) | bitIf(s.Passed != nil, scoreHasPassed) |
 		bitIf(s.Passed != nil && *s.Passed, scorePassed))
 	e.time(s.Time)
