@@ -31,12 +31,18 @@ type metricsInput struct {
 	TZ    string `query:"tz" example:"Europe/Berlin" doc:"The time zone of buckets, and of times without an offset. By default UTC."`
 	Order string `query:"order" example:"-cost_usd" doc:"Measures and dimensions to sort by. A minus descends. By default the first measure descends."`
 	Limit int    `query:"limit" minimum:"1" doc:"The most groups. By default 1000."`
+	Evals
+}
+
+// Evals is the parameter that asks for evaluation runs. Embed it in an operation's input.
+type Evals struct {
+	IncludeEvals bool `query:"include_evals" doc:"Take in the traces of evaluation runs, as naming eval, eval_run_id or eval_scenario does."`
 }
 
 func (in *metricsInput) request(project string) (req query.MetricsRequest, err error) {
 	req = query.MetricsRequest{
 		Project: project, Metrics: query.SplitList(in.Metric), GroupBy: query.SplitList(in.GroupBy),
-		Filter: in.Filter, Order: in.Order, Limit: in.Limit,
+		Filter: in.Filter, Order: in.Order, Limit: in.Limit, IncludeEvals: in.IncludeEvals, CountLeftOut: true,
 	}
 	if req.Step, err = query.ParseStep(in.Step); err != nil {
 		return req, err
@@ -54,9 +60,15 @@ type Metrics struct {
 	Rows      []map[string]any `json:"rows" doc:"A missing dimension value, and a rate with nothing to divide by, are null."`
 	Total     map[string]any   `json:"total" doc:"Each measure over the whole range and all groups, those that were cut too."`
 	Cut       bool             `json:"cut" doc:"There were more groups than the limit."`
+	LeftOut   *LeftOut         `json:"left_out,omitempty" doc:"Set unless evaluation runs were asked for."`
 	From      time.Time        `json:"from"`
 	To        time.Time        `json:"to"`
 	Ingestion schema.Progress  `json:"ingestion" doc:"Everything that arrived before the watermark is in these numbers."`
+}
+
+// LeftOut is what an answer does not count.
+type LeftOut struct {
+	EvalCostUSD float64 `json:"eval_cost_usd" doc:"The cost of the evaluation runs in the range that meet the filter."`
 }
 
 // Table implements Tabular.
@@ -93,6 +105,9 @@ func (h handlers) metrics(ctx context.Context, project string, in *metricsInput)
 func layOut(result *query.MetricsResult) Metrics {
 	answer := Metrics{
 		Columns: result.Columns(), Rows: make([]map[string]any, len(result.Rows)), Total: map[string]any{}, Cut: result.Cut,
+	}
+	if result.LeftOut != nil {
+		answer.LeftOut = &LeftOut{result.LeftOut.USD()}
 	}
 	for i, row := range result.Rows {
 		answer.Rows[i] = make(map[string]any, len(answer.Columns))

@@ -26,6 +26,7 @@ type sessionsInput struct {
 	OpenRange
 	Limit  int    `query:"limit" minimum:"1" doc:"The most sessions, up to 1000. By default 50."`
 	Cursor string `query:"cursor" doc:"The next_cursor of the page before. Repeat its filter."`
+	Evals
 }
 
 type sessionInput struct {
@@ -67,7 +68,7 @@ func (h handlers) sessions(ctx context.Context, project string, in *sessionsInpu
 	if err != nil {
 		return Sessions{}, err
 	}
-	page, err := h.reader.Sessions(ctx, query.SessionsRequest{Scope: scope, Filter: in.Filter, Limit: in.Limit, Cursor: in.Cursor})
+	page, err := h.reader.Sessions(ctx, query.SessionsRequest{Scope: scope, Filter: in.Filter, Limit: in.Limit, Cursor: in.Cursor, IncludeEvals: in.IncludeEvals})
 	if err != nil {
 		return Sessions{}, err
 	}

@@ -29,6 +29,7 @@ type tracesInput struct {
 	Order  string `query:"order" example:"-cost_usd" doc:"One of start, cost_usd, steps, total_tokens and duration_ms. A minus descends. By default -start."`
 	Limit  int    `query:"limit" minimum:"1" doc:"The most traces, up to 1000. By default 50."`
 	Cursor string `query:"cursor" doc:"The next_cursor of the page before. Repeat its filter, q and order."`
+	Evals
 }
 
 // Traces is the answer of /traces.
@@ -60,6 +61,8 @@ func (h handlers) addTraces(r *Router) {
 	Route(r, huma.Operation{OperationID: "traces", Path: "/traces", Summary: "A page of trace summaries"}, h.traces)
 	Route(r, huma.Operation{OperationID: "trace", Path: "/traces/{id}", Summary: "A trace's summary and spans"}, h.trace)
 	Route(r, huma.Operation{OperationID: "span", Path: "/traces/{id}/spans/{span_id}", Summary: "One span in full"}, h.span)
+	// huma does not know that the json option "string" puts a number in quotes.
+	r.api.OpenAPI().Components.Schemas.Map()["Score"].Properties["time_unix_nano"] = &huma.Schema{Type: huma.TypeString}
 }
 
 func (h handlers) traces(ctx context.Context, project string, in *tracesInput) (Traces, error) {
@@ -68,7 +71,7 @@ func (h handlers) traces(ctx context.Context, project string, in *tracesInput) (
 		return Traces{}, err
 	}
 	page, err := h.reader.Traces(ctx, query.TracesRequest{
-		Scope: scope, Filter: in.Filter, Text: in.Text, Order: in.Order, Limit: in.Limit, Cursor: in.Cursor,
+		Scope: scope, Filter: in.Filter, Text: in.Text, Order: in.Order, Limit: in.Limit, Cursor: in.Cursor, IncludeEvals: in.IncludeEvals,
 	})
 	if err != nil {
 		return Traces{}, err

@@ -17,7 +17,7 @@ import (
 func (s server) pages(between func(), params ...string) (ids []string) {
 	s.t.Helper()
 	for cursor := ""; ; between() {
-		page := s.get("/traces", append(params, "cursor", cursor)...)
+		page := s.get("/traces", append(params, "cursor", cursor, "include_evals", "true")...)
 		for _, trace := range page.list("traces") {
 			ids = append(ids, trace["trace_id"].(string))
 		}

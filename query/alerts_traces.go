@@ -57,7 +57,8 @@ type MatchRequest struct {
 	Filters []string
 	// Fields names the numeric trace fields to return.
 	Fields []string
-	// ChangedSince, if set, selects the traces written since then, no later than MaxAge after their last span ended.
+	// ChangedSince, if set, selects the traces written since then, no later than MaxAge after their last span ended
+	// or, for a filter on scores, after the time of a score that it reads.
 	// Otherwise the traces are those whose last span ended between From and To.
 	ChangedSince time.Time
 	MaxAge       time.Duration
@@ -82,10 +83,24 @@ type TraceMatch struct {
 func (r *Reader) MatchTraces(ctx context.Context, req MatchRequest) (matches []TraceMatch, err error) {
 	var args params
 	tests, values := make([]string, len(req.Filters)), make([]string, len(req.Fields))
+	within, lastEnd, c := req.rangeSQL(&args), "t.last_end", compiler{traceRows, &args, r.redact}
+	var lateScores bool
 	for i, filter := range req.Filters {
-		if tests[i], err = r.traceFilter(filter, &args); err != nil {
+		parsed, err := parseFilter(filter)
+		if err != nil {
 			return nil, err
 		}
+		recent := within
+		if scored := c.lastScored(parsed); scored != "" && !req.ChangedSince.IsZero() {
+			lateScores = true
+			recent = fmt.Sprintf("(%s OR %s - %s <= %d)", within, micros("t.updated_at"), scored, req.MaxAge.Microseconds())
+		}
+		tests[i] = allOf([]string{c.condition(parsed), evalsSQL(parsed.asksForEvals()), recent})
+	}
+	if lateScores {
+		// A run is remembered for as long as its scores can bring it back.
+		lastEnd = fmt.Sprintf("greatest(t.last_end, fromUnixTimestamp64Micro(least(%s, %s), 'UTC'))", schema.Dimension{}.LastScoredSQL(), micros("t.updated_at"))
+		within = fmt.Sprintf("t.updated_at >= %s AND (%s OR notEmpty(%s))", args.time(req.ChangedSince), within, schema.ScoresSQL)
 	}
 	for i, name := range req.Fields {
 		field, _ := schema.FindField(name)
@@ -95,12 +110,12 @@ func (r *Reader) MatchTraces(ctx context.Context, req MatchRequest) (matches []T
 	if len(req.Watched) > 0 {
 		wanted += " OR lower(hex(t.trace_id)) IN " + args.bind("Array(String)", req.Watched)
 	}
-	sql := fmt.Sprintf(`SELECT %s, toString(t.service), toString(t.environment), toInt64(t.spans), t.last_end, t.updated_at,
+	sql := fmt.Sprintf(`SELECT %s, toString(t.service), toString(t.environment), toInt64(t.spans), %s, t.updated_at,
   CAST([%s], 'Array(Bool)') AS matches, CAST([%s], 'Array(Float64)')
 FROM traces AS t FINAL
 WHERE t.project = %s AND %s AND (%s)
 ORDER BY t.cost_nanos DESC, t.trace_id LIMIT %d`,
-		briefSQL, strings.Join(tests, ", "), strings.Join(values, ", "), args.text(req.Project), req.rangeSQL(&args), wanted, req.Limit)
+		briefSQL, lastEnd, strings.Join(tests, ", "), strings.Join(values, ", "), args.text(req.Project), within, wanted, req.Limit)
 	err = r.each(ctx, sql, &args, func(rows driver.Rows) error {
 		var m TraceMatch
 		err := rows.Scan(append(m.targets(), &m.Service, &m.Environment, &m.Spans, &m.LastEnd, &m.UpdatedAt, &m.Matches, &m.Values)...)
@@ -108,6 +123,20 @@ ORDER BY t.cost_nanos DESC, t.trace_id LIMIT %d`,
 		return err
 	})
 	return matches, err
+}
+
+// lastScored is SQL for the time of the latest score that the filter reads, or empty if it reads none.
+func (c compiler) lastScored(filter *condition) string {
+	var times []string
+	for _, test := range filter.tests() {
+		if test.field.ReadsScores() {
+			times = append(times, c.withKey(test.field, test.field.LastScoredSQL()))
+		}
+	}
+	if times == nil {
+		return ""
+	}
+	return "arrayMax([" + strings.Join(times, ", ") + "])"
 }
 
 func (req MatchRequest) rangeSQL(args *params) string {
@@ -126,6 +155,10 @@ func (r *Reader) WorstTraces(ctx context.Context, req MetricsRequest, groups [][
 	if err != nil {
 		return nil, err
 	}
+	if q.coverage != nil {
+		// A trace that lacks a score is in none of its groups.
+		return make([][]TraceBrief, len(groups)), nil
+	}
 	position := map[string]int{}
 	for i, group := range groups {
 		position[fmt.Sprintf("%q", group)] = i
@@ -135,7 +168,7 @@ func (r *Reader) WorstTraces(ctx context.Context, req MetricsRequest, groups [][
 	}
 	var args params
 	worst := make([][]TraceBrief, len(groups))
-	return worst, r.each(ctx, q.worstSQL(&args, r.redact, lowest), &args, func(rows driver.Rows) error {
+	return worst, r.each(ctx, q.withoutEvals().worstSQL(&args, r.redact, lowest), &args, func(rows driver.Rows) error {
 		var brief TraceBrief
 		var group []string
 		if err := rows.Scan(append(brief.targets(), &group)...); err != nil {
@@ -189,10 +222,14 @@ func GroupFilter(metric, filter string, groupBy, group []string) string {
 		if m.Grain() == schema.GrainCall && d.CallSQL != "" {
 			field = "call." + field
 		}
-		if d.Type != schema.FieldNumber {
+		if d.Type == schema.FieldText || d.Type == schema.FieldTexts {
 			value = strconv.Quote(value)
 		}
-		tests = append(tests, field+" == "+value)
+		operator := " == "
+		if metric == schema.CoverageMeasure && d.Name == scoreName {
+			operator = " != "
+		}
+		tests = append(tests, field+operator+value)
 	}
 	return strings.Join(tests, " and ")
 }

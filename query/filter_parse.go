@@ -183,12 +183,8 @@ func readField(node ast.Node) (*condition, error) {
 		return nil, badParam("filter", "expected a field at character %d: filters compare fields with values, and have no functions or arithmetic", node.Location().From+1)
 	case path[0] == "attr" && len(path) > 1 && path[1] != "":
 		test.field = schema.Attribute(strings.Join(path[1:], "."))
-	case path[0] == "score":
-		name := strings.Join(path[1:], ".")
-		if name == "" {
-			return nil, badParam("filter", `score needs a name, as in score["helpfulness"] < 0.5`)
-		}
-		test.field = scoreField(name)
+	case path[0] == "score" && len(path) > 1 && path[1] != "":
+		test.field = schema.ScoreField(strings.Join(path[1:], "."))
 	default:
 		name, known := strings.Join(path, "."), false
 		if test.field, known = schema.FindField(name); !known {

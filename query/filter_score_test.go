@@ -41,7 +41,7 @@ func TestFiltersTestAnyScore(t *testing.T) {
 			t.Errorf("%s finds %v, want %v", filter, got, want)
 		}
 	}
-	for filter, want := range map[string]string{`score < 1`: "needs a name", `call.score["help"] < 1`: "whole trace"} {
+	for filter, want := range map[string]string{`score == "good"`: "is a number", `call.score["help"] < 1`: "whole trace"} {
 		if err := ValidateFilter(filter); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gives %v", filter, err)
 		}

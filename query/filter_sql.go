@@ -16,6 +16,8 @@ const (
 	traceRows rowKind = iota
 	// callRows are the calls of those rows.
 	callRows
+	// scoreRows are their scores.
+	scoreRows
 	// rollupRows are the groups of a rollup.
 	rollupRows
 )
@@ -44,9 +46,15 @@ func (c compiler) field(d schema.Dimension) string {
 		return schema.GroupElements.Prefix + d.Name
 	case callRows:
 		sql = d.SQL(schema.GrainCall)
+	case scoreRows:
+		sql = d.SQL(schema.GrainScore)
 	case traceRows:
 		sql = d.TraceSQL
 	}
+	return c.withKey(d, sql)
+}
+
+func (c compiler) withKey(d schema.Dimension, sql string) string {
 	if d.AttrKey != "" {
 		return strings.ReplaceAll(sql, schema.AttrKeySQL, c.args.text(d.AttrKey))
 	}
@@ -75,7 +83,7 @@ func (c *condition) looksAtCalls() bool { return c.anyCall || c.field.TraceSQL =
 
 func (c compiler) test(node *condition) string {
 	switch {
-	case c.rows == traceRows && node.looksAtCalls():
+	case (c.rows == traceRows || c.rows == scoreRows) && node.looksAtCalls():
 		c.rows = callRows
 		value := c.field(node.field)
 		names, arrays := schema.CallElements.Used(value)
@@ -90,6 +98,8 @@ func (c compiler) test(node *condition) string {
 	case node.field.Name == "trace_id" && node.operator == "in":
 		// Comparing the stored bytes lets the primary key help.
 		return fmt.Sprintf("(t.trace_id IN (SELECT toFixedString(unhex(arrayJoin(%s)), 16)))", c.args.bind("Array(String)", node.texts))
+	case node.field.Type == schema.FieldBoolean && len(node.numbers) == 1:
+		return fmt.Sprintf("(%s = %g)", c.field(node.field), node.numbers[0])
 	default:
 		return c.testValue(node, c.field(node.field))
 	}

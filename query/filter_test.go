@@ -100,7 +100,7 @@ func TestFiltersSelectTraces(t *testing.T) {
 }
 
 // ownLiterals are the only quoted texts that the catalog and the compiler write.
-var ownLiterals = regexp.MustCompile(`'(|\\x1f|user_id|session_id|attrs)'`)
+var ownLiterals = regexp.MustCompile(`'(|\\x1f|user_id|session_id|attrs|true|eval\.scenario)'`)
 
 func FuzzFilter(f *testing.F) {
 	for _, test := range filterCases {

@@ -118,8 +118,8 @@ func byService(traces []traceGaps, scopes []Instrumentation, doubles []crossTrac
 func (r *Reader) traceGaps(ctx context.Context, scope Scope) ([]traceGaps, error) {
 	var args params
 	w := scope.window(&args)
-	from := fmt.Sprintf("FROM traces AS t FINAL WHERE %s AND %s GROUP BY t.service",
-		w.traces(schema.GrainTrace), w.holds(schema.GrainTrace.MicrosSQL()))
+	from := fmt.Sprintf("FROM traces AS t FINAL WHERE %s AND %s AND %s GROUP BY t.service",
+		productionSQL, w.traces(schema.GrainTrace), w.holds(schema.GrainTrace.MicrosSQL()))
 	return selectAll(ctx, r, func(g *traceGaps) selection {
 		return selection{
 			{"t.service", &g.service}, intField("count()", &g.count), intField("countIf(t.running)", &g.running),

@@ -18,22 +18,28 @@ func (r *Reader) Metrics(ctx context.Context, req MetricsRequest) (*MetricsResul
 		return nil, err
 	}
 	limit := min(cmp.Or(q.Limit, DefaultLimit), r.config.MaxRows)
-	var result *MetricsResult
-	if q.Step.IsZero() {
-		result, err = r.aggregate(ctx, q, limit)
-	} else {
-		result, err = r.series(ctx, q, limit)
+	if q.coverage != nil {
+		if err := r.findScoreNames(ctx, q); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil || every(q.dimensions, func(d schema.Dimension) bool { return d.Type != schema.FieldTexts }) {
+	// Where groups overlap, the total is not their sum.
+	overlap := slices.ContainsFunc(q.dimensions, func(d schema.Dimension) bool { return d.Type == schema.FieldTexts })
+	grouped, answer := q, r.aggregate
+	grouped.CountLeftOut = q.CountLeftOut && !overlap
+	if !q.Step.IsZero() {
+		answer = r.series
+	}
+	result, err := answer(ctx, grouped, limit)
+	if err != nil || !overlap || q.RowsOnly {
 		return result, err
 	}
-	// These groups overlap, so the total is not their sum.
 	q.dimensions, q.Step = nil, Step{}
 	overall, err := r.aggregate(ctx, q, 1)
 	if err != nil {
 		return nil, err
 	}
-	result.Total = overall.Total
+	result.Total, result.LeftOut = overall.Total, overall.LeftOut
 	return result, nil
 }
 
@@ -66,7 +72,7 @@ func (r *Reader) series(ctx context.Context, q metricsQuery, groups int) (*Metri
 		return nil, r.tooManyRows()
 	}
 	if ranking.Cut {
-		result.Cut, result.Total = true, ranking.Total
+		result.Cut, result.Total, result.LeftOut = true, ranking.Total, ranking.LeftOut
 	}
 	return result, nil
 }
@@ -90,17 +96,20 @@ func (r *Reader) aggregate(ctx context.Context, q metricsQuery, limit int) (*Met
 	result := &MetricsResult{Metrics: q.measures, GroupBy: q.dimensions, Timed: !q.Step.IsZero(), Rows: []MetricsRow{}}
 	var args params
 	err := r.run(ctx, q.statement(&args, r.redact, limit+1), &args, func(rows driver.Rows) error {
+		var last *scannedRow
 		for rows.Next() {
 			row, err := q.scan(rows.Scan)
 			if err != nil {
 				return err
 			}
-			result.Rows = append(result.Rows, row)
+			if last = &row; row.present || q.keys() == nil {
+				result.Rows = append(result.Rows, row.MetricsRow)
+			}
 		}
 		if err := rows.Err(); err != nil {
 			return err
 		}
-		return q.readTotal(rows, result)
+		return q.readTotal(rows, last, result)
 	})
 	if err != nil {
 		return nil, err
@@ -111,24 +120,34 @@ func (r *Reader) aggregate(ctx context.Context, q metricsQuery, limit int) (*Met
 	return result, nil
 }
 
-func (q metricsQuery) readTotal(rows driver.Rows, result *MetricsResult) error {
+func (q metricsQuery) readTotal(rows driver.Rows, last *scannedRow, result *MetricsResult) (err error) {
+	var total scannedRow
 	switch {
-	case len(result.Rows) == 0:
+	case last == nil:
 		for _, m := range q.measures {
-			result.Total.Values = append(result.Total.Values, Value{Null: m.Kind != schema.KindOfSum})
+			total.Values = append(total.Values, Value{Null: m.Kind != schema.KindOfSum})
 		}
 	case q.keys() == nil:
-		result.Total.Values = slices.Clone(result.Rows[0].Values)
+		total = *last
 	default:
-		total, err := q.scan(rows.Totals)
-		result.Total.Values = total.Values
-		return err
+		total, err = q.scan(rows.Totals)
 	}
-	return nil
+	if result.Total.Values = slices.Clone(total.Values); q.CountLeftOut {
+		result.LeftOut = &total.leftOut
+	}
+	return err
 }
 
-func (q metricsQuery) scan(scan func(...any) error) (MetricsRow, error) {
-	row := MetricsRow{Group: make([]string, len(q.dimensions)), Values: make([]Value, len(q.measures))}
+// scannedRow is a row of a statement. It is not present if it has nothing but what was left out.
+type scannedRow struct {
+	MetricsRow
+	leftOut schema.Money
+	present bool
+}
+
+func (q metricsQuery) scan(scan func(...any) error) (scannedRow, error) {
+	row := scannedRow{present: true}
+	row.Group, row.Values = make([]string, len(q.dimensions)), make([]Value, len(q.measures))
 	numbers := make([]*float64, len(q.measures))
 	var bucket int64
 	into := []any{&bucket}
@@ -137,6 +156,9 @@ func (q metricsQuery) scan(scan func(...any) error) (MetricsRow, error) {
 	}
 	for i := range row.Values {
 		into = append(into, &numbers[i], &row.Values[i].Samples, &row.Values[i].Numerator, &row.Values[i].Denominator)
+	}
+	if q.CountLeftOut {
+		into = append(into, (*int64)(&row.leftOut), &row.present)
 	}
 	if err := scan(into...); err != nil {
 		return row, err

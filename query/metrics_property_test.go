@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -56,6 +57,20 @@ var filterCases = []filterCase{
 	{`user_id not in ["ann", nil]`, func(e event) bool { return e.value("user_id") != "ann" && e.value("user_id") != "" }},
 	{`not (attr["seats"] < 10)`, func(e event) bool { return !(attrNumber(e, "seats") < 10) }},
 	{`attr.seats in [2.5, "many"]`, func(e event) bool { return attrNumber(e, "seats") == 2.5 || e.value(`attr["seats"]`) == "many" }},
+	{`score_name in ["help", "tone"]`, func(e event) bool {
+		return slices.Contains(e.scoreNames(), "help") || slices.Contains(e.scoreNames(), "tone")
+	}},
+	{`score["help"] < 0.5`, func(e event) bool {
+		return slices.ContainsFunc(e.trace.Scores, func(s schema.Score) bool { return s.Name == "help" && s.Value != nil && *s.Value < 0.5 })
+	}},
+	{`eval_pass_rate < 1`, func(e event) bool { return slices.ContainsFunc(e.trace.Scores, schema.Score.Failed) }},
+	{`score < 0 or eval_coverage == 0`, func(e event) bool {
+		var sum float64
+		for _, s := range e.trace.Scores {
+			sum += *cmp.Or(s.Value, new(0.0))
+		}
+		return sum < -1e-9 || len(e.trace.Scores) == 0
+	}},
 }
 
 // question is a request, with what the oracle needs to answer it.
@@ -68,7 +83,7 @@ type question struct {
 func randomQuestion(l *tracetest.Ledger) question {
 	for {
 		q := question{step: tracetest.Pick(l, "", "", "", "15m", "1h", "6h", "1d", "1w", "1mo"), filter: filterCases[l.IntN(len(filterCases))*l.IntN(2)]}
-		q.Filter = q.filter.text
+		q.Filter, q.CountLeftOut, q.IncludeEvals = q.filter.text, l.IntN(3) > 0, l.IntN(4) == 0
 		q.Step, _ = ParseStep(q.step)
 		q.Location, _ = ParseLocation(tracetest.Pick(l, "", "America/New_York", "Asia/Kolkata"))
 		edge := func(within time.Duration) time.Duration {
@@ -77,7 +92,7 @@ func randomQuestion(l *tracetest.Ledger) question {
 		q.From = ledgerStart.Add(edge(ledgerLength/2) - 4*time.Hour)
 		q.To = q.From.Add(edge(tracetest.Pick(l, 3*time.Hour, ledgerLength, ledgerLength, ledgerLength)))
 		for range 1 + l.IntN(3) {
-			q.Metrics = append(q.Metrics, tracetest.Pick(l, tracetest.Pick(l, schema.Measures[:32], schema.Measures)...).Name)
+			q.Metrics = append(q.Metrics, tracetest.Pick(l, tracetest.Pick(l, schema.Measures[:32], schema.Measures[33:37], schema.Measures)...).Name)
 		}
 		for _, i := range l.Perm(len(schema.Dimensions))[:l.IntN(3)] {
 			q.GroupBy = append(q.GroupBy, strings.Replace(schema.Dimensions[i].Name, "…", "plan", 1))
@@ -92,7 +107,7 @@ func compareValues(measures []schema.Measure, got []Value, want *tally) error {
 	for i, m := range measures {
 		number, samples := want.measure(m)
 		tolerance := map[schema.MeasureKind]float64{schema.KindOfPercentile: 0.02, schema.KindOfRatio: 1e-12}[m.Kind]
-		if got[i].Null != math.IsNaN(number) || math.Abs(got[i].Number-number) > tolerance*number || got[i].Samples != uint64(samples) {
+		if got[i].Null != math.IsNaN(number) || math.Abs(got[i].Number-number) > tolerance*math.Abs(number) || got[i].Samples != uint64(samples) {
 			return fmt.Errorf("%s is %+v, want %v from %d samples", m.Name, got[i], number, samples)
 		}
 	}
@@ -113,7 +128,14 @@ func ask(t *testing.T, reader *Reader, traces []*schema.Trace, q question) *Metr
 }
 
 func compareResult(got *MetricsResult, traces []*schema.Trace, q question) error {
-	groups, total := expect(eventsOf(traces), q.MetricsRequest, q.step, q.filter.matches)
+	answer := expect(eventsOf(traces), q)
+	groups, total, leftOut := answer.groups, answer.total, answer.leftOut.ofTraces.Cost
+	if slices.ContainsFunc(got.Metrics, func(m schema.Measure) bool { return m.Grain() == schema.GrainCall }) {
+		leftOut = answer.leftOut.calls.Cost
+	}
+	if counted := cmp.Or(got.LeftOut, new(schema.Money)); q.CountLeftOut && *counted != leftOut {
+		return fmt.Errorf("%d was left out, want %d", *counted, leftOut)
+	}
 	if err := compareValues(got.Metrics, got.Total.Values, total); err != nil {
 		return fmt.Errorf("total: %w", err)
 	}
@@ -235,6 +257,22 @@ func TestAMovingTraceIsCountedOnceAtEveryMoment(t *testing.T) {
 	}
 }
 
+func TestScoresAreMeasuredAlikeFromRowsAndRollups(t *testing.T) {
+	conn, l := testdb.Open(t), tracetest.New(4, 300, ledgerStart, ledgerLength)
+	l.Write(t, conn, schema.DefaultProject, l.Traces)
+	step, _ := ParseStep("6h")
+	for range 2 {
+		for _, filter := range append(filterCases[:2:2], filterCases[len(filterCases)-4:]...) {
+			ask(t, New(conn, Options{}), l.Traces, question{MetricsRequest{
+				Metrics: []string{"eval_coverage", "score", "eval_pass_rate"}, Filter: filter.text, CountLeftOut: true,
+				GroupBy: tracetest.Pick(l, nil, []string{"score_name"}, []string{"agent", "score_name"}, []string{"score_name", "finding"}),
+				From:    ledgerStart.Add(90 * time.Minute), To: ledgerStart.Add(60 * time.Hour), Step: step, Location: time.UTC,
+			}, "6h", filter})
+		}
+		tracetest.RollUp(t, conn)
+	}
+}
+
 // With the trace rows gone, only rollups can give the right answer.
 func TestEveryMeasureComesFromRollups(t *testing.T) {
 	conn, l := testdb.Open(t), tracetest.New(3, 300, ledgerStart, ledgerLength)
@@ -244,10 +282,11 @@ func TestEveryMeasureComesFromRollups(t *testing.T) {
 	step, _ := ParseStep("1d")
 	for dimension, metrics := range map[string][]string{
 		"agent": schema.MeasureNames(), "step": {"cost_usd", "tool_error_rate"}, "steps": {"traces", "cost_per_trace"}, "finding": {"steps_p90"},
+		"score_name": {"score", "eval_pass_rate", "eval_coverage", "scores", "traces"}, "score_source": {"score"}, "eval": {"cost_usd", "score"},
 	} {
 		ask(t, New(conn, Options{}), l.Traces, question{MetricsRequest{
 			Metrics: metrics, GroupBy: []string{dimension}, From: ledgerStart.Add(5 * time.Hour), To: ledgerStart.Add(60 * time.Hour),
-			Step: step, Location: time.UTC,
+			Step: step, Location: time.UTC, CountLeftOut: true,
 		}, "1d", filterCases[0]})
 	}
 }

@@ -31,6 +31,12 @@ type MetricsRequest struct {
 	// Limit is the most groups, DefaultLimit if zero. With a step, the groups are ranked over the whole range,
 	// and each one that is kept has all its buckets.
 	Limit int
+	// IncludeEvals takes in the traces of evaluation runs, as filtering or grouping by one of their fields does.
+	IncludeEvals bool
+	// CountLeftOut asks for the result's LeftOut, and RowsOnly says that neither it nor Total is needed.
+	CountLeftOut, RowsOnly bool
+	// ScoreMemory is how long before From a score may have last been seen, and still have a group in eval_coverage.
+	ScoreMemory time.Duration
 }
 
 // Validate reports what is wrong with the request, as a *ParamError, without running it.
@@ -50,6 +56,9 @@ type metricsQuery struct {
 	latestFirst bool
 	// only, if set, holds the groups to keep.
 	only []MetricsRow
+	// withEvals says that evaluation runs were asked for.
+	withEvals bool
+	coverage  *coverage
 }
 
 // orderKey is the position of a measure or a dimension to order by.
@@ -67,11 +76,13 @@ func (req MetricsRequest) check() (q metricsQuery, err error) {
 	if q.filter, err = parseFilter(req.Filter); err != nil {
 		return q, err
 	}
-	for _, step := range []func() error{q.findMeasures, q.findDimensions, q.checkPairs, q.readOrder} {
+	for _, step := range []func() error{q.findMeasures, q.findDimensions, q.checkPairs, q.checkCoverage, q.readOrder} {
 		if err = step(); err != nil {
 			return q, err
 		}
 	}
+	q.withEvals = req.IncludeEvals || q.filter.asksForEvals() || slices.ContainsFunc(q.dimensions, isAboutEvals)
+	q.CountLeftOut = q.CountLeftOut && !q.withEvals
 	return q, checkRange(req.From, req.To)
 }
 

@@ -22,6 +22,8 @@ type MetricsResult struct {
 	Total MetricsRow
 	// Cut says that there were more groups than the limit.
 	Cut bool
+	// LeftOut is the cost of the evaluation runs that meet the filter and were not asked for, if it was counted.
+	LeftOut *schema.Money
 }
 
 // MetricsRow is one group in one bucket.
@@ -42,7 +44,7 @@ type Value struct {
 	// Samples counts the calls or traces behind the number.
 	Samples uint64
 	// Numerator and Denominator are the exact sums behind a rate or a ratio, in stored units (see
-	// schema.Unit.Scale). A sum has only a numerator.
+	// schema.Unit.Scale). A sum has only a numerator. That of a mean score can be negative: read it as an int64.
 	Numerator, Denominator uint64
 }
 
@@ -76,7 +78,7 @@ func (r *MetricsResult) Columns() (names []string) {
 	return names
 }
 
-// Cells lays out one of Rows as Columns says. Each cell is a time.Time, a string, a float64 or nil.
+// Cells lays out one of Rows as Columns says. Each cell is a time.Time, a string, a float64, a bool or nil.
 func (r *MetricsResult) Cells(row MetricsRow) (cells []any) {
 	if r.Timed {
 		cells = append(cells, row.Time)
@@ -85,6 +87,8 @@ func (r *MetricsResult) Cells(row MetricsRow) (cells []any) {
 		var cell any
 		if r.GroupBy[i].Type == schema.FieldNumber {
 			cell, _ = strconv.ParseFloat(text, 64)
+		} else if r.GroupBy[i].Type == schema.FieldBoolean {
+			cell = text == "true"
 		} else if text != "" {
 			cell = text
 		}

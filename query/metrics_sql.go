@@ -12,26 +12,73 @@ import (
 // minRollupRange is the range below which nearly every hour touches an edge, and rollups save nothing.
 const minRollupRange = 3 * time.Hour
 
-// statement writes one aggregation over the sources of both grains, with at most limit rows and their totals.
-// Its output is the bucket, each dimension as text, and for each measure its value and three sums.
+// statement writes one aggregation over the sources of all grains, with at most limit rows and their totals. Its
+// output is the bucket, each dimension as text, for each measure its value and three sums, and what was left out.
 func (q metricsQuery) statement(args *params, redact func(string) string, limit int) string {
-	columns, w := columnsOf(q.measures), q.window(args)
-	var sources []string
-	for _, grain := range []schema.Grain{schema.GrainCall, schema.GrainTrace} {
-		if slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Subject.Grain() == grain }) {
-			sources = append(sources, q.read(source{
-				window: w, grain: grain, columns: columns,
-				labels: func(rows rowKind) []string { return q.labels(compiler{rows, args, redact}) },
-				filter: func(rows rowKind) string { return compiler{rows, args, redact}.condition(q.filter) },
-			}))
-		}
+	columns := columnsOf(q.measures)
+	output, where, order := q.output(), populated(columns), q.orderSQL()
+	var rows string
+	if q.CountLeftOut {
+		// Groups that have only evaluation runs count towards the totals, and come last.
+		output = append(output, "toInt64(sum(left_out))", "toBool(countIf("+where+")) AS present")
+		rows, where, order = q.leavingOut(columns, args, redact), "("+where+" OR left_out > 0)", "present DESC, "+order
+	} else {
+		rows = q.withoutEvals().sources(columns, args, redact)
 	}
-	sql := fmt.Sprintf("SELECT %s\nFROM (\n%s)\nWHERE %s%s",
-		strings.Join(q.output(), ",\n  "), unionAll(sources...), populated(columns), q.onlySQL(args))
+	sql := fmt.Sprintf("SELECT %s\nFROM (\n%s)\nWHERE %s%s", strings.Join(output, ",\n  "), rows, where, q.onlySQL(args))
 	if keys := q.keys(); keys != nil {
-		sql += fmt.Sprintf("\nGROUP BY %s WITH TOTALS\nORDER BY %s\nLIMIT %d", strings.Join(keys, ", "), q.orderSQL(), limit)
+		sql += fmt.Sprintf("\nGROUP BY %s WITH TOTALS\nORDER BY %s\nLIMIT %d", strings.Join(keys, ", "), order, limit)
 	}
 	return sql
+}
+
+// sources reads the columns from every grain that has some of them.
+func (q metricsQuery) sources(columns []schema.Column, args *params, redact func(string) string) string {
+	s := source{
+		window: q.window(args), columns: columns,
+		labels: func(rows rowKind) []string { return q.labels(compiler{rows, args, redact}) },
+		filter: func(rows rowKind) string { return compiler{rows, args, redact}.condition(q.filter) },
+	}
+	var sources []string
+	if q.coversByName() {
+		s.withheld, sources = keep(columns, isCoverageColumn), append(sources, q.coverageSource(s.window, columns, args, redact))
+	}
+	for _, s.grain = range []schema.Grain{schema.GrainCall, schema.GrainTrace, schema.GrainScore} {
+		if slices.ContainsFunc(columns, s.gives) {
+			sources = append(sources, q.read(s))
+		}
+	}
+	return unionAll(sources...)
+}
+
+// withoutEvals filters out the evaluation runs, unless they were asked for.
+func (q metricsQuery) withoutEvals() metricsQuery {
+	if q.withEvals {
+		return q
+	}
+	q.filter = q.filter.inProduction()
+	if q.coverage != nil {
+		q.coverage = &coverage{q.coverage.traces.inProduction(), q.coverage.narrowed, q.coverage.names}
+	}
+	return q
+}
+
+// leavingOut reads evaluation runs with the rest, and keeps nothing of them but their cost, as left_out.
+func (q metricsQuery) leavingOut(columns []schema.Column, args *params, redact func(string) string) string {
+	cost, _ := schema.FindColumn("trace_cost_nanos_sum")
+	if slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Subject.Grain() == schema.GrainCall }) {
+		cost, _ = schema.FindColumn("cost_nanos")
+	}
+	isEval, list := dimensionAlias(len(q.dimensions)), q.keys()
+	for _, c := range columns {
+		list = append(list, fmt.Sprintf("if(%s, %s, mixed.%s) AS %[3]s", isEval, c.NothingSQL(), c.Name))
+	}
+	if !slices.Contains(columns, cost) {
+		columns = append(slices.Clone(columns), cost)
+	}
+	q.dimensions = append(slices.Clone(q.dimensions), evalField())
+	return fmt.Sprintf("SELECT %s, if(%s, mixed.%s, 0) AS left_out FROM (\n%s) AS mixed",
+		strings.Join(list, ", "), isEval, cost.Name, q.sources(columns, args, redact))
 }
 
 func (q metricsQuery) window(args *params) window {
@@ -46,7 +93,7 @@ func (q metricsQuery) window(args *params) window {
 
 // read picks the cheapest way to the source's rows.
 func (q metricsQuery) read(s source) string {
-	own := keep(s.columns, func(c schema.Column) bool { return c.Subject.Grain() == s.grain })
+	own := keep(s.columns, s.gives)
 	if q.To.Sub(q.From) >= minRollupRange && q.Step.wholeHours() {
 		for _, cube := range schema.Cubes {
 			if every(own, func(c schema.Column) bool { return cube.HasColumn(c.Name) }) &&
@@ -114,7 +161,7 @@ func (q metricsQuery) output() []string {
 		for j, column := range []string{m.Samples, m.Numerator, m.Denominator} {
 			sum := "toUInt64(0)"
 			if column != "" {
-				sum = "sum(" + column + ")"
+				sum = "toUInt64(sum(" + column + "))"
 			}
 			output = append(output, fmt.Sprintf("%s AS %s_%d", sum, measureAlias(i), j))
 		}

@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,10 +14,11 @@ import (
 
 // The oracle works measures out in plain Go, with nothing from the catalog's SQL.
 
-// event is a call of a trace or, with no call, the trace itself.
+// event is a call or a score of a trace or, with neither, the trace itself.
 type event struct {
 	trace *schema.Trace
 	call  *schema.Call
+	score *schema.Score
 }
 
 func (e event) at() time.Time {
@@ -38,17 +40,40 @@ func (e event) values(dimension string) []string {
 		}
 		return types
 	}
+	if dimension == "score_source" {
+		return []string{e.source()}
+	}
+	if names := e.scoreNames(); dimension == "score_name" && names != nil {
+		return names
+	}
 	values := map[string]string{
 		"service": c.Service, "environment": c.Environment, "version": c.Version, "agent": c.Agent, "workflow": c.Workflow,
 		"provider": c.Provider, "model": c.Model, "instrumentation": c.Instrumentation, "finish_reason": c.FinishReason,
 		"tool": c.Tool, "error_type": c.ErrorType, "guardrail": c.Guardrail, "guardrail_phase": c.GuardrailPhase,
 		"step": fmt.Sprint(c.Step), "steps": fmt.Sprint(e.trace.Totals().Steps),
-		"user_id": c.UserID, "session_id": c.SessionID, "eval_run_id": e.trace.EvalRunID,
+		"user_id": c.UserID, "session_id": c.SessionID, "eval_run_id": e.trace.EvalRunID, "eval": fmt.Sprint(e.trace.EvalRunID != ""),
 	}
 	for _, attr := range c.Attrs {
 		values[`attr["`+attr.Key+`"]`] = attr.Value
 	}
 	return []string{values[dimension]}
+}
+
+func (e event) source() string {
+	if e.score == nil {
+		return ""
+	}
+	return e.score.Source
+}
+
+func (e event) scoreNames() (names []string) {
+	if e.score != nil {
+		return []string{e.score.Name}
+	}
+	for _, score := range e.trace.Scores {
+		names = append(names, score.Name)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 func (e event) value(dimension string) string { return e.values(dimension)[0] }
@@ -58,14 +83,17 @@ func (e event) has(dimension, value string) bool {
 	if e.call != nil {
 		return e.value(dimension) == value
 	}
-	return slices.ContainsFunc(e.trace.Calls, func(c schema.Call) bool { return event{e.trace, &c}.has(dimension, value) })
+	return slices.ContainsFunc(e.trace.Calls, func(c schema.Call) bool { return event{trace: e.trace, call: &c}.has(dimension, value) })
 }
 
 func eventsOf(traces []*schema.Trace) (events []event) {
 	for _, trace := range traces {
 		events = append(events, event{trace: trace})
 		for i := range trace.Calls {
-			events = append(events, event{trace, &trace.Calls[i]})
+			events = append(events, event{trace: trace, call: &trace.Calls[i]})
+		}
+		for i := range trace.Scores {
+			events = append(events, event{trace: trace, score: &trace.Scores[i]})
 		}
 	}
 	return events
@@ -75,6 +103,8 @@ func eventsOf(traces []*schema.Trace) (events []event) {
 type tally struct {
 	calls, ofTraces                                   schema.Totals
 	modelCalls, traces, spans, erred, failed, running int64
+	scores, values, millionths, verdicts, passes      int64
+	eligible, scored                                  int64
 	samples                                           map[string][]float64
 }
 
@@ -85,6 +115,13 @@ func (g *tally) add(e event) {
 		g.samples = map[string][]float64{}
 	}
 	sample := func(name string, value float64) { g.samples[name] = append(g.samples[name], value) }
+	if s := e.score; s != nil {
+		g.scores, g.verdicts, g.passes = g.scores+1, g.verdicts+ones(s.Passed != nil), g.passes+ones(s.Passed != nil && *s.Passed)
+		if s.Value != nil {
+			g.values, g.millionths = g.values+1, g.millionths+int64(math.Round(*s.Value*1e6))
+		}
+		return
+	}
 	if c := e.call; c != nil {
 		g.calls.Add(c)
 		g.modelCalls += ones(c.Kind <= schema.CallUsage)
@@ -126,6 +163,8 @@ func (g *tally) measure(m schema.Measure) (number float64, samples int64) {
 		"tool_success_rate": {c.ToolCalls - c.ToolErrors - c.ToolEmpty, c.ToolCalls, c.ToolCalls},
 		"guardrail_checks":  {c.GuardrailChecks, 1, c.GuardrailChecks}, "guardrail_triggers": {c.GuardrailTriggers, 1, c.GuardrailChecks},
 		"guardrail_unknown": {c.GuardrailUnknown, 1, c.GuardrailChecks}, "guardrail_trigger_rate": {c.GuardrailTriggers, verdicts, verdicts},
+		"scores": {g.scores, 1, g.scores}, "score": {g.millionths, g.values * 1e6, g.values},
+		"eval_pass_rate": {g.passes, g.verdicts, g.verdicts}, "eval_coverage": {g.scored, g.eligible, g.eligible},
 	}[m.Name]
 	if found && m.Subject == schema.SubjectTrace {
 		if calls, caveat := map[string]int64{"unpriced_calls": g.ofTraces.UnpricedCalls, "calls_without_usage": g.ofTraces.CallsWithoutUsage}[m.Name]; caveat {
@@ -165,7 +204,8 @@ func (g *tally) statistic(name string) (number float64, samples int64) {
 // exists reports whether the group holds anything of the sort that the measure describes.
 func (g *tally) exists(m schema.Measure) bool {
 	_, samples := g.measure(m)
-	return samples > 0 || m.Name == "tokens_per_step" && g.modelCalls > 0 || m.Subject == schema.SubjectGuardrail && g.calls.GuardrailChecks > 0
+	return samples > 0 || m.Name == "tokens_per_step" && g.modelCalls > 0 || m.Subject == schema.SubjectGuardrail && g.calls.GuardrailChecks > 0 ||
+		m.Subject == schema.SubjectScore && g.scores > 0
 }
 
 // bucketStart walks back to the start of the bucket, for the steps that tests use.
@@ -193,31 +233,87 @@ func rowKey(bucket time.Time, group []string) string {
 	return fmt.Sprintf("%d %q", bucket.Unix(), group)
 }
 
-// expect groups the events as the request says.
-func expect(events []event, req MetricsRequest, step string, matches func(event) bool) (groups map[string]*tally, total *tally) {
-	groups, total = map[string]*tally{}, &tally{}
+// expected is the oracle's answer. leftOut is the cost of the evaluation runs, by calls and by traces.
+type expected struct {
+	groups  map[string]*tally
+	total   *tally
+	leftOut tally
+}
+
+// expect groups the events as the question says.
+func expect(events []event, q question) expected {
+	want := expected{groups: map[string]*tally{}, total: &tally{}}
+	withEvals := q.IncludeEvals || slices.ContainsFunc(append([]string{q.Filter}, q.GroupBy...), regexp.MustCompile(`\beval(_run_id|_scenario)?\b`).MatchString)
+	var traces []event
+	var names []string
 	for _, e := range events {
-		if e.at().Before(req.From) || !e.at().Before(req.To) || !matches(e) {
+		if e.at().Before(q.From) || !e.at().Before(q.To) {
 			continue
 		}
-		total.add(e)
-		combinations := [][]string{{}}
-		for _, dimension := range req.GroupBy {
-			var longer [][]string
-			for _, value := range e.values(dimension) {
-				for _, group := range combinations {
-					longer = append(longer, append(slices.Clone(group), value))
-				}
-			}
-			combinations = longer
+		wanted, matches := withEvals || e.trace.EvalRunID == "", q.filter.matches(e)
+		if wanted && e.call == nil && e.score == nil && (matches || strings.HasPrefix(q.Filter, "score_name")) {
+			traces = append(traces, e)
 		}
-		for _, group := range combinations {
-			key := rowKey(bucketStart(e.at(), step, req.Location), group)
-			if groups[key] == nil {
-				groups[key] = &tally{}
+		switch {
+		case matches && !wanted:
+			want.leftOut.add(e)
+		case matches:
+			want.total.add(e)
+			for _, group := range want.groupsOf(e, q, e.values) {
+				group.add(e)
 			}
-			groups[key].add(e)
+			if e.score != nil && !slices.Contains(names, e.score.Name) {
+				names = append(names, e.score.Name)
+			}
 		}
 	}
-	return groups, total
+	for _, e := range traces {
+		want.cover(e, q, names)
+	}
+	return want
+}
+
+// cover counts a trace towards the coverage of every score that is asked about, whether it has that score or not.
+func (want expected) cover(e event, q question, names []string) {
+	count := func(g *tally, names ...string) {
+		g.eligible++
+		g.scored += ones(slices.ContainsFunc(e.scoreNames(), func(name string) bool { return slices.Contains(names, name) }))
+	}
+	count(want.total, names...)
+	choices := [][]string{names}
+	if slices.Contains(q.GroupBy, "score_name") {
+		choices = slices.Collect(slices.Chunk(names, 1))
+	}
+	for _, chosen := range choices {
+		values := func(dimension string) []string {
+			if dimension == "score_name" {
+				return chosen
+			}
+			return e.values(dimension)
+		}
+		for _, group := range want.groupsOf(e, q, values) {
+			count(group, chosen...)
+		}
+	}
+}
+
+func (want expected) groupsOf(e event, q question, values func(dimension string) []string) (groups []*tally) {
+	combinations := [][]string{{}}
+	for _, dimension := range q.GroupBy {
+		var longer [][]string
+		for _, value := range values(dimension) {
+			for _, group := range combinations {
+				longer = append(longer, append(slices.Clone(group), value))
+			}
+		}
+		combinations = longer
+	}
+	for _, group := range combinations {
+		key := rowKey(bucketStart(e.at(), q.step, q.Location), group)
+		if want.groups[key] == nil {
+			want.groups[key] = &tally{}
+		}
+		groups = append(groups, want.groups[key])
+	}
+	return groups
 }

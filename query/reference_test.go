@@ -57,7 +57,7 @@ func (r referenceTables) addCatalog() {
 	}
 	var totals []string
 	for _, d := range schema.TraceFields {
-		if m, isMeasure := schema.FindMeasure(d.Name); isMeasure && m.Grain() == schema.GrainCall {
+		if m, isMeasure := schema.FindMeasure(d.Name); isMeasure && (m.Grain() == schema.GrainCall || d.ReadsScores()) {
 			totals = append(totals, d.Name)
 		} else {
 			r.add("fields", "Trace field", inCode(d.Name), "Type", string(d.Type), "Meaning", d.Description)

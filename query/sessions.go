@@ -37,6 +37,9 @@ type SessionSummary struct {
 	ToolErrors        int64 `json:"tool_errors"`
 	GuardrailChecks   int64 `json:"guardrail_checks"`
 	GuardrailTriggers int64 `json:"guardrail_triggers"`
+
+	// withEvals says that the sums take in evaluation runs.
+	withEvals bool
 }
 
 // maxSessionNames bounds the users and agents that a session lists.
@@ -68,6 +71,8 @@ type SessionsRequest struct {
 	// Limit is DefaultPageSize if zero.
 	Limit  int
 	Cursor string
+	// IncludeEvals takes in the traces of evaluation runs, as a filter on one of their fields does.
+	IncludeEvals bool
 }
 
 // SessionPage answers a SessionsRequest.
@@ -84,7 +89,7 @@ type sessionKey struct {
 
 // Sessions lists sessions. The range and the filter choose them, and never narrow their totals.
 func (r *Reader) Sessions(ctx context.Context, req SessionsRequest) (*SessionPage, error) {
-	search, err := TracesRequest{Scope: req.Scope, Filter: req.Filter, Limit: req.Limit, Cursor: req.Cursor}.check()
+	search, err := TracesRequest{Scope: req.Scope, Filter: req.Filter, Limit: req.Limit, Cursor: req.Cursor, IncludeEvals: req.IncludeEvals}.check()
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +112,7 @@ func (r *Reader) Sessions(ctx context.Context, req SessionsRequest) (*SessionPag
 	for i, key := range keys {
 		ids[i] = key.id
 	}
-	page.Sessions, err = r.sessionSummaries(ctx, search.Project, ids)
+	page.Sessions, err = r.sessionSummaries(ctx, search.Project, ids, req.IncludeEvals)
 	return page, err
 }
 
@@ -121,29 +126,44 @@ func (r *Reader) findSessions(ctx context.Context, s traceSearch, scope Scope) (
 	if s.after != nil {
 		beyond = fmt.Sprintf("%s < (%s, %s)", latest, args.bind("Int64", s.after.Rank), args.traceID(s.after.TraceID))
 	}
-	where := allOf([]string{w.traces(schema.GrainTrace), w.holds(schema.GrainTrace.MicrosSQL()), "t.session_id != ''", filter})
+	where := allOf([]string{w.traces(schema.GrainTrace), w.holds(schema.GrainTrace.MicrosSQL()), "t.session_id != ''", evalsSQL(s.IncludeEvals), filter})
 	from := fmt.Sprintf("FROM traces AS t FINAL WHERE %s\nGROUP BY t.session_id HAVING %s ORDER BY %s DESC LIMIT %d", where, beyond, latest, s.Limit+1)
 	return selectAll(ctx, r, func(k *sessionKey) selection {
 		return selection{{"t.session_id", &k.id}, {latest + ".1", &k.latest.rank}, {"lower(hex(" + latest + ".2))", &k.latest.hexID}}
 	}, from, &args)
 }
 
-// sessionSummaries sums the given sessions, in their order. The index on session_id finds every row that ever had one
+// sessionSummaries sums the given sessions, in their order. Unless they are wanted, evaluation runs count only in a
+// session that has nothing else.
+func (r *Reader) sessionSummaries(ctx context.Context, project string, ids []string, withEvals bool) ([]SessionSummary, error) {
+	sessions, err := r.sumSessions(ctx, project, ids, withEvals)
+	if err == nil && !withEvals {
+		var others []SessionSummary
+		others, err = r.sumSessions(ctx, project, keep(ids, func(id string) bool {
+			return !slices.ContainsFunc(sessions, func(s SessionSummary) bool { return s.SessionID == id })
+		}), true)
+		sessions = append(sessions, others...)
+	}
+	slices.SortFunc(sessions, func(a, b SessionSummary) int { return slices.Index(ids, a.SessionID) - slices.Index(ids, b.SessionID) })
+	return sessions, err
+}
+
+// sumSessions sums the given sessions. The index on session_id finds every row that ever had one
 // of the ids, and FINAL then reads only those keys, so a trace that has moved to another session is not counted.
-func (r *Reader) sessionSummaries(ctx context.Context, project string, ids []string) ([]SessionSummary, error) {
+func (r *Reader) sumSessions(ctx context.Context, project string, ids []string, withEvals bool) ([]SessionSummary, error) {
 	if len(ids) == 0 {
 		return []SessionSummary{}, nil
 	}
 	var args params
 	from := fmt.Sprintf(`FROM traces AS t FINAL
 PREWHERE t.project = %[1]s AND (t.hour, t.trace_id) IN (SELECT hour, trace_id FROM traces WHERE project = %[1]s AND session_id IN %[2]s)
-WHERE indexOf(%[2]s, t.session_id) > 0 GROUP BY t.session_id`, args.text(project), args.bind("Array(String)", ids))
+WHERE indexOf(%[2]s, t.session_id) > 0 AND %[3]s GROUP BY t.session_id`, args.text(project), args.bind("Array(String)", ids), evalsSQL(withEvals))
 	sessions, err := selectAll(ctx, r, (*SessionSummary).fields, from, &args)
 	for i := range sessions {
 		sessions[i].DurationMS = milliseconds(sessions[i].End.Sub(sessions[i].Start))
 		sessions[i].derive()
+		sessions[i].withEvals = withEvals
 	}
-	slices.SortFunc(sessions, func(a, b SessionSummary) int { return slices.Index(ids, a.SessionID) - slices.Index(ids, b.SessionID) })
 	return sessions, err
 }
 
@@ -166,7 +186,7 @@ func (r *Reader) Session(ctx context.Context, req SessionRequest) (*Session, err
 	if req.ID == "" {
 		return nil, ErrNoSession
 	}
-	found, err := r.sessionSummaries(ctx, req.Project, []string{r.redact(req.ID)})
+	found, err := r.sessionSummaries(ctx, req.Project, []string{r.redact(req.ID)}, false)
 	if err != nil {
 		return nil, err
 	}
@@ -176,7 +196,7 @@ func (r *Reader) Session(ctx context.Context, req SessionRequest) (*Session, err
 	totals := found[0]
 	page, err := r.Traces(ctx, TracesRequest{
 		Scope:  Scope{req.Project, totals.Start, totals.End.Add(time.Microsecond)},
-		Filter: "session_id == " + strconv.Quote(req.ID), Order: "start", Limit: req.Limit, Cursor: req.Cursor,
+		Filter: "session_id == " + strconv.Quote(req.ID), Order: "start", Limit: req.Limit, Cursor: req.Cursor, IncludeEvals: totals.withEvals,
 	})
 	if err != nil {
 		return nil, err

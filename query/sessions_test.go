@@ -31,7 +31,9 @@ func TestSessionsEqualAPlainSumWhileTracesMove(t *testing.T) {
 	for _, trace := range slices.SortedFunc(slices.Values(ledger.Traces), func(a, b *schema.Trace) int {
 		return cmp.Or(cmp.Compare(a.Start/1000, b.Start/1000), cmp.Compare(a.ID.String(), b.ID.String()))
 	}) {
-		bySession[trace.SessionID] = append(bySession[trace.SessionID], trace)
+		if trace.EvalRunID == "" {
+			bySession[trace.SessionID] = append(bySession[trace.SessionID], trace)
+		}
 	}
 	delete(bySession, "")
 	last := func(id string) *schema.Trace { return bySession[id][len(bySession[id])-1] }

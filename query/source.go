@@ -28,7 +28,7 @@ func (w window) holds(at string) string {
 // traces narrows `traces AS t` to the rows that can hold something of the grain within the range.
 func (w window) traces(grain schema.Grain) string {
 	lower := "t.last_end >= " + w.from
-	if grain == schema.GrainTrace {
+	if grain != schema.GrainCall {
 		lower = "t.hour >= toStartOfHour(" + w.from + ")"
 	}
 	return fmt.Sprintf("t.project = %s AND t.hour < %s AND %s", w.project, w.to, lower)
@@ -39,12 +39,16 @@ func (w window) traces(grain schema.Grain) string {
 type source struct {
 	window
 	grain schema.Grain
-	// columns may include those of the other grain, which come out as nothing.
-	columns []schema.Column
+	// columns may include those of other grains, which come out as nothing. So do those in withheld.
+	columns, withheld []schema.Column
 	// labels returns the SQL of the fields that rows are told apart by, each with its alias.
 	labels func(rowKind) []string
 	// filter returns a condition on rows.
 	filter func(rowKind) string
+}
+
+func (s source) gives(c schema.Column) bool {
+	return c.Subject.Grain() == s.grain && !slices.Contains(s.withheld, c)
 }
 
 // selection lists a branch's output: the bucket of a time, the labels, and the columns as value gives them.
@@ -52,7 +56,7 @@ func (s source) selection(rows rowKind, at string, value func(schema.Column) str
 	list := append([]string{s.bucket(seconds(at)) + " AS bucket"}, s.labels(rows)...)
 	for _, column := range s.columns {
 		sql := column.NothingSQL()
-		if column.Subject.Grain() == s.grain {
+		if s.gives(column) {
 			sql = value(column)
 		}
 		list = append(list, sql+" AS "+column.Name)
@@ -62,10 +66,8 @@ func (s source) selection(rows rowKind, at string, value func(schema.Column) str
 
 // fromTraces reads each call or trace from the rows of `traces` that meet the conditions.
 func (s source) fromTraces(conditions ...string) string {
-	rows, at := traceRows, s.grain.MicrosSQL()
-	if s.grain == schema.GrainCall {
-		rows = callRows
-	}
+	rows := map[schema.Grain]rowKind{schema.GrainCall: callRows, schema.GrainTrace: traceRows, schema.GrainScore: scoreRows}[s.grain]
+	at := s.grain.MicrosSQL()
 	selection := s.selection(rows, at, schema.Column.SQL)
 	where := allOf(append(conditions, s.traces(s.grain), s.holds(at), s.filter(rows)))
 	return selection + "\n" + s.grain.FromSQL(selection, where) + "\nWHERE " + where

@@ -45,6 +45,8 @@ type TracesRequest struct {
 	Limit int
 	// Cursor continues an earlier page, within that page's range.
 	Cursor string
+	// IncludeEvals takes in the traces of evaluation runs, as a filter on one of their fields or on trace_id does.
+	IncludeEvals bool
 }
 
 // TracePage answers a TracesRequest.
@@ -122,7 +124,8 @@ func (req TracesRequest) check() (search traceSearch, err error) {
 	if err := search.resume(); err != nil {
 		return search, err
 	}
-	_, err = parseSearchFilter(req.Filter)
+	parsed, err := parseSearchFilter(req.Filter)
+	search.IncludeEvals = req.IncludeEvals || parsed.asksForEvals()
 	return search, cmp.Or(checkRange(search.From, search.To), err, checkSearchText(req.Text))
 }
 
@@ -154,7 +157,7 @@ func (r *Reader) findTraces(ctx context.Context, s traceSearch, slice Scope, lim
 		return nil, err
 	}
 	w := slice.window(&args)
-	conditions := []string{w.traces(schema.GrainTrace), w.holds(schema.GrainTrace.MicrosSQL()), filter}
+	conditions := []string{w.traces(schema.GrainTrace), w.holds(schema.GrainTrace.MicrosSQL()), evalsSQL(s.IncludeEvals), filter}
 	direction, beyond := "ASC", ">"
 	if s.descending {
 		direction, beyond = "DESC", "<"

@@ -51,9 +51,9 @@ func (m *UnpricedModel) fields() selection {
 	}
 }
 
-// callsIn is the FROM and WHERE clauses of a SELECT over the calls that ended within the window.
+// callsIn is the FROM and WHERE clauses of a SELECT over the production calls that ended within the window.
 func callsIn(w window, selectClause string, conditions ...string) string {
-	where := allOf(append(conditions, w.traces(schema.GrainCall), w.holds(schema.GrainCall.MicrosSQL())))
+	where := allOf(append(conditions, productionSQL, w.traces(schema.GrainCall), w.holds(schema.GrainCall.MicrosSQL())))
 	return schema.GrainCall.FromSQL(selectClause, where) + "\nWHERE " + where
 }
 

@@ -26,7 +26,7 @@ type ValuesRequest struct {
 // DimensionValue is one value of a dimension.
 type DimensionValue struct {
 	Value string `json:"value"`
-	// Count is how many traces have the value or, if none does, how many calls.
+	// Count is how many traces have the value or, if none does, how many calls or scores.
 	Count uint64 `json:"count"`
 }
 
@@ -70,24 +70,26 @@ func (r *Reader) Values(ctx context.Context, req ValuesRequest) (*ValuesResult, 
 
 // counts is the request that counts each subject that has the dimension and can be filtered as asked.
 func (req ValuesRequest) counts(d schema.Dimension) (MetricsRequest, error) {
-	metrics := MetricsRequest{Project: req.Project, GroupBy: []string{d.Name}, From: req.From, To: req.To, Limit: req.Limit}
+	metrics := MetricsRequest{Project: req.Project, GroupBy: []string{d.Name}, From: req.From, To: req.To, Limit: req.Limit, RowsOnly: true}
 	parsed, err := parseFilter(req.Filter)
 	if err != nil {
 		return metrics, err
 	}
-	if d.Type != schema.FieldNumber {
-		metrics.Filter = d.Name + " != nil and " + d.Name + " contains " + strconv.Quote(req.Contains)
-	}
+	var tests []string
 	if parsed != nil {
-		metrics.Filter = "(" + req.Filter + "\n) and " + cmp.Or(metrics.Filter, d.Name+" >= 0")
+		tests = append(tests, "("+req.Filter+"\n)")
 	}
+	if d.Type == schema.FieldText || d.Type == schema.FieldTexts {
+		tests = append(tests, d.Name+" != nil and "+d.Name+" contains "+strconv.Quote(req.Contains))
+	}
+	metrics.Filter = strings.Join(tests, " and ")
 	var refusal error
-	for _, name := range []string{"traces", "total_tokens", "tool_calls", "guardrail_checks"} {
+	for _, name := range []string{"traces", "total_tokens", "tool_calls", "guardrail_checks", "scores"} {
 		one := metrics
 		one.Metrics, one.Order = []string{name}, ""
 		if err := one.Validate(); err != nil {
 			refusal = err
-		} else if name == "traces" || d.CallSQL != "" {
+		} else if name == "traces" || d.CallSQL != "" && name != "scores" || metrics.Metrics == nil {
 			metrics.Metrics, metrics.Order = append(metrics.Metrics, name), metrics.Order+",-"+name
 		}
 	}

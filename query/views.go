@@ -21,7 +21,7 @@ type View struct {
 }
 
 // ViewCatalog lists the views. Of two that can answer a question, the earlier is faster.
-func ViewCatalog() []View { return slices.Concat(totalsViews(), detailViews(), operationViews()) }
+func ViewCatalog() []View { return slices.Concat(totalsViews(), detailViews(), []View{scoresView()}, operationViews()) }
 
 // Views returns the statements that create the views. Run them after the migrations.
 func Views() (statements []string) {
@@ -51,9 +51,10 @@ func totalsViews() []View {
 		rolledUp("trace_totals", "Traces and their outcomes.", traces, schema.SubjectTrace, ""),
 		rolledUp("model_totals_by_step", "Model totals, also by position in the run.", callsByStep, schema.SubjectModel, ""),
 		rolledUp("trace_totals_by_steps", "Trace totals, also by the number of steps.", tracesBySteps, schema.SubjectTrace, ""),
+		rolledUp("score_totals", "Scores, their values and their verdicts.", schema.Cubes[4], schema.SubjectScore, ""),
 	}
 	byUser := subjectView("model_totals_by_user", "Model totals by user, session and attributes.", schema.SubjectModel, "",
-		func(d schema.Dimension) bool { return d.Inherited || d.Name == "eval_run_id" })
+		func(d schema.Dimension) bool { return d.Inherited || isAboutEvals(d) })
 	views = append(views, byUser.bucketed(byUser.source().fromTraceTotals()))
 	for _, m := range schema.Measures {
 		if m.Kind == schema.KindOfMaximum {
@@ -72,10 +73,27 @@ func rolledUp(name, description string, cube schema.Cube, subject schema.Subject
 
 // subjectView describes a view of a subject's measures: those of one distribution, or else of none.
 func subjectView(name, description string, subject schema.Subject, distribution string, accept func(schema.Dimension) bool) View {
-	return View{
+	v := View{
 		Name: name, Description: description, Dimensions: viewDimensions(accept),
 		Measures: keep(schema.Measures, func(m schema.Measure) bool { return m.Subject == subject && m.Distribution == distribution }),
 	}
+	for i := range v.Dimensions {
+		if d := &v.Dimensions[i]; subject == schema.SubjectScore && d.ScoreSQL != "" {
+			d.Type = schema.FieldText
+		}
+	}
+	return v
+}
+
+func scoresView() View {
+	v := subjectView("each_score", "One row for each score, at its trace's start.", schema.SubjectScore, "",
+		func(d schema.Dimension) bool { return d.AppliesTo(schema.SubjectScore) })
+	v.Parameters = rangeParameters
+	id, _ := schema.FindField("trace_id")
+	scores := v.source(append([]schema.Dimension{{Name: "time", TraceSQL: "t.start"}, id}, schema.ScoreReadings()...)...)
+	scores.bucket = func(string) string { return "0" }
+	v.sql = fmt.Sprintf("SELECT * EXCEPT (bucket) FROM (\n%s)", scores.fromTraces())
+	return v
 }
 
 // Columns lists the view's columns that measures are computed from.
@@ -112,7 +130,11 @@ func viewWindow() window {
 
 func namedFields(rows rowKind, fields []schema.Dimension) (list []string) {
 	for _, d := range fields {
-		list = append(list, compiler{rows: rows}.field(d)+" AS "+ViewColumn(d))
+		sql := compiler{rows: rows}.field(d)
+		if d.ScoreSQL != "" && d.Type == schema.FieldText {
+			sql += "[1]" // A score has one name and one source.
+		}
+		list = append(list, sql+" AS "+ViewColumn(d))
 	}
 	return list
 }

@@ -14,6 +14,7 @@ func TestEveryViewGivesItsMeasuresAsTheAPIDoes(t *testing.T) {
 	mustExec(t, conn, Views()...)
 	for _, v := range keep(ViewCatalog(), func(v View) bool { return v.Measures != nil }) {
 		req := overLedger("", "")
+		req.IncludeEvals = true
 		req.From, req.To = req.From.Add(90*time.Minute+250*time.Millisecond), req.To.Add(-100*time.Minute)
 		got := make([]*float64, len(v.Measures))
 		var list []string

@@ -8,7 +8,7 @@ import (
 )
 
 // The catalog defines every measure and dimension once. Its SQL reads a row of `traces AS t`, and one
-// element of that row's calls as c_kind, c_flags and so on.
+// element of that row's calls as c_kind, c_flags and so on, or of its scores.
 
 // Grain says what a measure counts, and so where it sits in time.
 type Grain string
@@ -19,6 +19,8 @@ const (
 	GrainCall Grain = "call"
 	// GrainTrace measures sit at the trace's start.
 	GrainTrace Grain = "trace"
+	// GrainScore measures sit at the start of each score's trace, however much later the score came.
+	GrainScore Grain = "score"
 )
 
 // Subject is what a measure is about. It decides which dimensions the measure has.
@@ -30,30 +32,39 @@ const (
 	SubjectTool      Subject = "tool calls"
 	SubjectGuardrail Subject = "guardrail checks"
 	SubjectTrace     Subject = "traces"
+	SubjectScore     Subject = "scores"
 )
 
 // Grain is the grain of the subject's measures.
 func (s Subject) Grain() Grain {
-	if s == SubjectTrace {
+	switch s {
+	case SubjectTrace:
 		return GrainTrace
+	case SubjectScore:
+		return GrainScore
+	default:
+		return GrainCall
 	}
-	return GrainCall
 }
 
-// MicrosSQL is the time of a call or a trace, in Unix microseconds.
+// MicrosSQL is the time of a call, a trace or a score, in Unix microseconds.
 func (g Grain) MicrosSQL() string {
-	if g == GrainTrace {
+	if g != GrainCall {
 		return "toUnixTimestamp64Micro(t.start)"
 	}
 	return "(toUnixTimestamp64Micro(t.start) + toInt64(c_end_offset_us))"
 }
 
-// FromSQL is the FROM clause that yields one row for each call or trace, for a statement made of parts.
+// FromSQL is the FROM clause that yields one row for each call, trace or score, for a statement made of parts.
 func (g Grain) FromSQL(parts ...string) string {
-	if g == GrainTrace {
+	switch g {
+	case GrainTrace:
 		return "FROM traces AS t FINAL"
+	case GrainScore:
+		return "FROM traces AS t FINAL ARRAY JOIN " + ScoresSQL + " AS " + oneScore
+	default:
+		return "FROM traces AS t FINAL " + CallElements.ArrayJoin(parts...)
 	}
-	return "FROM traces AS t FINAL " + CallElements.ArrayJoin(parts...)
 }
 
 // Elements names the elements of a Nested column in SQL: Prefix and a field stand for one element of it.

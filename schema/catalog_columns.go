@@ -29,6 +29,8 @@ type Column struct {
 	TraceTotal string
 	// Population names the column that counts the things that this one describes.
 	Population string
+	// Signed marks a sum that can be negative.
+	Signed bool
 }
 
 // SQL is the column's value for one call or trace.
@@ -46,10 +48,17 @@ func (c Column) SQL() string {
 		return "[toUInt32(" + when + ")]"
 	default:
 		if c.When == "" {
-			return "toUInt64(" + c.Value + ")"
+			return c.integer(c.Value)
 		}
-		return fmt.Sprintf("toUInt64(if(%s, %s, 0))", when, c.Value)
+		return c.integer(fmt.Sprintf("if(%s, %s, 0)", when, c.Value))
 	}
+}
+
+func (c Column) integer(sql string) string {
+	if c.Signed {
+		return "toInt64(" + sql + ")"
+	}
+	return "toUInt64(" + sql + ")"
 }
 
 // NothingSQL is the column's value for a row that adds nothing to it.
@@ -62,7 +71,7 @@ func (c Column) NothingSQL() string {
 	case MergeCounts:
 		return "emptyArrayUInt32()"
 	default:
-		return "toUInt64(0)"
+		return c.integer("0")
 	}
 }
 
@@ -82,7 +91,7 @@ func (c Column) RollupSQL() string {
 }
 
 // Columns lists every column.
-var Columns = slices.Concat(counters, distributionColumns())
+var Columns = slices.Concat(counters, scoreColumns(), distributionColumns())
 
 // FindColumn looks a column up by name.
 func FindColumn(name string) (Column, bool) {

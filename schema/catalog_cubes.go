@@ -15,8 +15,9 @@ type Cube struct {
 var Cubes = []Cube{
 	cube("call_totals", GrainCall, true, append([]string{"eval"}, CallLabelNames...)),
 	cube("call_totals_by_step", GrainCall, false, append([]string{"eval", "step"}, CallLabelNames...)),
-	cube("trace_totals", GrainTrace, true, traceCubeFields),
+	cube("trace_totals", GrainTrace, true, append([]string{"score_name"}, traceCubeFields...)),
 	cube("trace_totals_by_steps", GrainTrace, false, append([]string{"steps"}, traceCubeFields...)),
+	cube("score_totals", GrainScore, false, append([]string{"score_name", "score_source"}, traceCubeFields...)),
 }
 
 var traceCubeFields = []string{

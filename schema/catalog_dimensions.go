@@ -33,6 +33,8 @@ type Dimension struct {
 	Subjects []Subject
 	// TraceSQL is a trace's own value and CallSQL a call's. A call with no CallSQL has its trace's value.
 	TraceSQL, CallSQL string
+	// ScoreSQL is a score's own value. A score with none has its trace's.
+	ScoreSQL string
 	// Inherited says that calls have their trace's value, unless the trace has mixed_context.
 	Inherited bool
 	// AttrKey is the key of a business attribute.
@@ -49,6 +51,9 @@ func (d Dimension) SQL(grain Grain) string {
 	if grain == GrainCall && d.CallSQL != "" {
 		return d.CallSQL
 	}
+	if grain == GrainScore && d.ScoreSQL != "" {
+		return d.ScoreSQL
+	}
 	return d.TraceSQL
 }
 
@@ -59,8 +64,8 @@ var Dimensions = []Dimension{
 	sharedLabel("version", "The version of the service."),
 	sharedLabel("agent", "The nearest agent above a call, or a trace's outermost agent."),
 	sharedLabel("workflow", "The nearest workflow above a call, or a trace's outermost workflow."),
-	sharedLabel("provider", "Who served the model.", SubjectModel, SubjectGuardrail, SubjectTrace),
-	sharedLabel("model", "A call's model, or the model with most of a trace's tokens.", SubjectModel, SubjectGuardrail, SubjectTrace),
+	sharedLabel("provider", "Who served the model.", SubjectModel, SubjectGuardrail, SubjectTrace, SubjectScore),
+	sharedLabel("model", "A call's model, or the model with most of a trace's tokens.", SubjectModel, SubjectGuardrail, SubjectTrace, SubjectScore),
 	callLabel("instrumentation", "The instrumentation scope that described the call.", SubjectModel, SubjectTool, SubjectGuardrail),
 	callLabel("finish_reason", "Why the model stopped.", SubjectModel),
 	callLabel("tool", "The tool's name.", SubjectTool),
@@ -75,6 +80,9 @@ var Dimensions = []Dimension{
 	traceField("finding", FieldTexts, "t.findings", "A fault in the trace's behaviour, such as tool_loop. A trace is in the group of each finding that it has."),
 	inherited("user_id", "The end user.", "t.user_id", "'user_id'"),
 	inherited("session_id", "The conversation or session.", "t.session_id", "'session_id'"),
+	scoreLabel("score_name", packedName, "A score's name. A trace is in the group of each score that it has."),
+	scoreLabel("score_source", packedSource, "Who gave the score.", SubjectScore),
+	traceField("eval", FieldBoolean, "toBool(t.eval_run_id != '')", "The trace belongs to an evaluation run."),
 	traceField("eval_run_id", FieldText, "t.eval_run_id", "The evaluation run that the trace belongs to."),
 	traceField("eval_scenario", FieldText, "t.attrs['"+ScenarioAttr+"']", "The scenario that a trace of an evaluation run plays."),
 	inherited(AttrDimension, `A business attribute, such as attr["plan"].`, "t.attrs["+AttrKeySQL+"]", "'attrs', "+AttrKeySQL),
@@ -88,10 +96,9 @@ var TraceFields = slices.Concat([]Dimension{
 	traceField("failed", FieldBoolean, "t.failed", "The run as a whole failed."),
 	traceField("running", FieldBoolean, "t.running", "The root span has not arrived."),
 	traceField("truncated", FieldBoolean, "t.truncated", "The trace has more spans than a summary covers."),
-	traceField("eval", FieldBoolean, "toBool(t.eval_run_id != '')", "The trace belongs to an evaluation run."),
 	traceField("duration_ms", FieldNumber, UnitMilliseconds.scaled(traceMicros), "From the earliest start to the latest end of any span."),
 	traceField("spans", FieldNumber, "t.spans", "Distinct span ids."),
-}, traceTotals())
+}, scoreFields(), traceTotals())
 
 // traceTotals offers each sum, rate and ratio of calls as a field, worked out over one trace.
 func traceTotals() (fields []Dimension) {

@@ -15,6 +15,7 @@ const (
 	UnitUSD          Unit = "usd"
 	UnitMilliseconds Unit = "ms"
 	UnitRatio        Unit = "ratio"
+	UnitScore        Unit = "score"
 )
 
 // Scale is how many stored integers make one of the unit.
@@ -24,6 +25,8 @@ func (u Unit) Scale() int64 {
 		return int64(Dollar)
 	case UnitMilliseconds:
 		return 1000
+	case UnitScore:
+		return ScoreScale
 	default:
 		return 1
 	}
@@ -67,7 +70,7 @@ type Measure struct {
 	Columns []string
 }
 
-// Grain says whether the measure is one of calls or of traces.
+// Grain says whether the measure is one of calls, traces or scores.
 func (m Measure) Grain() Grain { return m.Subject.Grain() }
 
 // Dimensions names the dimensions that the measure can be grouped by.
@@ -145,7 +148,7 @@ var Measures = slices.Concat([]Measure{
 	count("guardrail_triggers", "Checks that blocked, changed or flagged something."),
 	count("guardrail_unknown", "Checks that crashed or have no readable verdict."),
 	ratio("guardrail_trigger_rate", UnitRatio, "guardrail_triggers", "guardrail_verdicts", "Share of checks with a verdict that triggered."),
-}, distributionMeasures())
+}, scoreMeasures(), distributionMeasures())
 
 func count(name, description string) Measure  { return total(name, UnitCount, name, description) }
 func tokens(name, description string) Measure { return total(name, UnitTokens, name, description) }

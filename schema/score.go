@@ -35,7 +35,7 @@ type TraceScore struct {
 }
 
 // MaxScoreValue bounds a score's value on both sides, so that sums of values stay exact.
-const MaxScoreValue = 1e9
+const MaxScoreValue = 1_000_000
 
 // ScenarioAttr is the business attribute that names the scenario which a trace of an eval run plays.
 const ScenarioAttr = "eval.scenario"
@@ -50,7 +50,7 @@ func (s TraceScore) Validate() error {
 	case s.Value == nil && s.Passed == nil && strings.TrimSpace(s.Label) == "":
 		return errors.New("a score needs a value, a label or passed")
 	case s.Value != nil && !(math.Abs(*s.Value) <= MaxScoreValue):
-		return fmt.Errorf("a score's value must lie between -%.0f and %.0[1]f", MaxScoreValue)
+		return fmt.Errorf("a score's value must lie between -%d and %[1]d", MaxScoreValue)
 	}
 	return nil
 }

@@ -30,6 +30,11 @@ func rebuildStatement(cube schema.Cube) string {
 	for i, name := range names {
 		targets, arrays = append(targets, "`groups."+name+"`"), append(arrays, fmt.Sprintf("built.groups.%d", i+1))
 	}
+	where := "t.project = {project:String} AND t.hour IN {hours:Array(DateTime('UTC'))}"
+	if cube.Grain == schema.GrainScore {
+		// Hours without a score cost one narrow column, and no FINAL. Replaced rows can only add hours.
+		where += " AND t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE " + where + " AND notEmpty(" + schema.ScoresSQL + "))"
+	}
 	group, grouping := strings.Join(values, ",\n      "), strings.Join(keys, ", ")
 	return fmt.Sprintf(`INSERT INTO rollups (project, cube, hour, marks, group_hours, %s)
 SELECT {project:String}, '%s', wanted.hour, wanted.marks, arrayDistinct(built.groups.1), %s
@@ -38,8 +43,8 @@ LEFT JOIN (
   SELECT toUInt32(start_hour) AS hour, groupArray(one) AS groups FROM (
     SELECT t.hour AS start_hour, (%s) AS one
     %s
-    WHERE t.project = {project:String} AND t.hour IN {hours:Array(DateTime('UTC'))}
+    WHERE %s
     GROUP BY %s)
   GROUP BY start_hour) AS built ON built.hour = wanted.hour`,
-		strings.Join(targets, ", "), cube.Name, strings.Join(arrays, ", "), group, cube.Grain.FromSQL(group, grouping), grouping)
+		strings.Join(targets, ", "), cube.Name, strings.Join(arrays, ", "), group, cube.Grain.FromSQL(group, grouping), where, grouping)
 }

@@ -28,6 +28,7 @@ type TraceRows struct {
 	block
 	touched map[projectHour]struct{}
 	scratch []string
+	packed  []byte
 
 	project                      dictionary
 	hour, priceRevision          proto.ColUInt32
@@ -44,8 +45,8 @@ type TraceRows struct {
 	truncated, mixedContext      proto.ColBool
 	spans                        proto.ColUInt32
 	totals                       totalsColumns
-	findingOffsets               proto.ColUInt64
-	findings                     text
+	findingOffsets, scoreOffsets proto.ColUInt64
+	findings, scores             text
 	details                      text
 	calls                        callColumns
 }
@@ -83,6 +84,7 @@ func NewTraceRows() *TraceRows {
 	r.add("spans", &r.spans)
 	r.totals.addTo(&r.block)
 	r.add("findings", array{&r.findingOffsets, &r.findings})
+	r.add("packed_scores", array{&r.scoreOffsets, &r.scores})
 	r.add("details", &r.details)
 	r.calls.addTo(&r.block)
 	return r
@@ -159,6 +161,11 @@ func (r *TraceRows) appendDetails(details *schema.Details) {
 	}
 	r.scratch = types
 	r.findingOffsets.Append(uint64(r.findings.Rows()))
+	for i := range details.Scores {
+		r.packed = details.Scores[i].AppendPacked(r.packed[:0])
+		r.scores.AppendBytes(r.packed)
+	}
+	r.scoreOffsets.Append(uint64(r.scores.Rows()))
 
 	if len(details.Findings)+len(details.Uncounted)+len(details.Scores)+len(details.Failures) == 0 {
 		r.details.Append("")

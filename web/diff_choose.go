@@ -55,7 +55,7 @@ func (s *site) healthyRuns(r request, run query.Summary) ([]query.Summary, error
 		{Project: r.Project, From: run.Start.AddDate(0, 0, -healthyDays), To: run.Start},
 		{Project: r.Project, From: run.Start, To: run.Start.AddDate(0, 0, healthyDays)},
 	} {
-		found, err := s.Reader.Traces(r.Context(), query.TracesRequest{Scope: scope, Filter: filter, Limit: 15})
+		found, err := s.Reader.Traces(r.Context(), query.TracesRequest{Scope: scope, Filter: filter, Limit: 15, IncludeEvals: run.EvalRunID != ""})
 		if err != nil {
 			return nil, err
 		}

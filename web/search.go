@@ -131,6 +131,6 @@ func (s *site) hasRuns(r request, filter, since string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	found, err := s.Reader.Traces(r.Context(), query.TracesRequest{Scope: query.Scope{Project: r.Project, From: from, To: to}, Filter: filter, Limit: 1})
+	found, err := s.Reader.Traces(r.Context(), query.TracesRequest{Scope: query.Scope{Project: r.Project, From: from, To: to}, Filter: filter, Limit: 1, IncludeEvals: filter == ""})
 	return err == nil && len(found.Traces) > 0, err
 }

@@ -27,6 +27,7 @@ type QueryCmd struct {
 	TZ      string   `name:"tz" placeholder:"ZONE" help:"Time zone of buckets and dates, such as Europe/Berlin (default: UTC)."`
 	Order   signed   `placeholder:"-A,X" help:"Columns to sort by. A minus descends (default: the first measure descends)."`
 	Limit   *int     `placeholder:"N" help:"The most groups (default: 1000)."`
+	Evals   bool     `name:"include-evals" help:"Count the traces of evaluation runs too."`
 	JSON    bool     `name:"json" xor:"format" help:"Print the API's JSON."`
 	CSV     bool     `name:"csv" xor:"format" help:"Print CSV."`
 
@@ -79,6 +80,9 @@ func (c *QueryCmd) params() url.Values {
 	params := url.Values{
 		"metric": {strings.Join(slices.Concat(c.Metrics, c.Metric), ",")}, "group_by": {strings.Join(c.GroupBy, ",")},
 		"filter": {c.Filter}, "from": {c.From}, "to": {c.To}, "step": {c.Step}, "tz": {c.TZ}, "order": {string(c.Order)},
+	}
+	if c.Evals {
+		params.Set("include_evals", "true")
 	}
 	if c.Limit != nil {
 		params.Set("limit", strconv.Itoa(*c.Limit))

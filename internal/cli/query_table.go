@@ -18,13 +18,16 @@ import (
 const staleAfter = time.Minute
 
 type metricsAnswer struct {
-	Columns   []string         `json:"columns"`
-	Rows      []map[string]any `json:"rows"`
-	Total     map[string]any   `json:"total"`
-	Cut       bool             `json:"cut"`
-	From      time.Time        `json:"from"`
-	To        time.Time        `json:"to"`
-	Ingestion schema.Progress  `json:"ingestion"`
+	Columns []string         `json:"columns"`
+	Rows    []map[string]any `json:"rows"`
+	Total   map[string]any   `json:"total"`
+	Cut     bool             `json:"cut"`
+	LeftOut struct {
+		EvalCostUSD json.Number `json:"eval_cost_usd"`
+	} `json:"left_out"`
+	From      time.Time       `json:"from"`
+	To        time.Time       `json:"to"`
+	Ingestion schema.Progress `json:"ingestion"`
 }
 
 func (a *metricsAnswer) table() string {
@@ -94,6 +97,9 @@ func (a *metricsAnswer) notes() string {
 	notes := fmt.Sprintf("\nFrom %s to %s.\n", a.From.Format(time.RFC3339), a.To.Format(time.RFC3339))
 	if a.Cut {
 		notes += "There are more groups than these, and the total covers them all. Raise --limit to see them.\n"
+	}
+	if cost, _ := a.LeftOut.EvalCostUSD.Float64(); cost > 0 {
+		notes += fmt.Sprintf("Eval runs that cost $%s are left out. Add --include-evals to count them.\n", strconv.FormatFloat(cost, 'f', -1, 64))
 	}
 	if seen := a.Ingestion.Watermark; !seen.IsZero() && min(a.To.Sub(seen), time.Since(seen)) > staleAfter {
 		notes += fmt.Sprintf("Ingestion is behind: spans that arrived after %s may be missing.\n", seen.Format(time.RFC3339))

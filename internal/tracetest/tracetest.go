@@ -73,10 +73,21 @@ func (l *Ledger) trace(start time.Time) *schema.Trace {
 			t.Findings = append(t.Findings, schema.Finding{Type: finding})
 		}
 	}
+	for range l.IntN(3) * l.IntN(3) {
+		l.addScore(t)
+	}
 	for range l.IntN(12) {
 		l.addCall(t)
 	}
 	return t
+}
+
+func (l *Ledger) addScore(t *schema.Trace) {
+	t.Scores = append(t.Scores, schema.Score{
+		Name: Pick(l, "help", "tone", Awkward), Source: Pick(l, "api", "judge"), Time: t.Start + int64(l.within(48*time.Hour)),
+		Value:  Pick(l, nil, new(float64(l.IntN(1001))/1000), new(float64(l.IntN(5)-3))),
+		Passed: Pick(l, nil, new(true), new(true), new(false)),
+	})
 }
 
 func (l *Ledger) addCall(t *schema.Trace) {
@@ -121,12 +132,14 @@ func (l *Ledger) addUsage(c *schema.Call) {
 	}
 }
 
-// Revise changes some traces as late spans do, and returns them: a call is added, the start moves earlier,
+// Revise changes some traces as late spans do, and returns them: a call or a score is added, the start moves earlier,
 // or a newer copy of a span takes back the last call.
 func (l *Ledger) Revise(count int) (changed []*schema.Trace) {
 	for _, i := range l.Perm(len(l.Traces))[:count] {
 		t := l.Traces[i]
-		switch l.IntN(3) {
+		switch l.IntN(4) {
+		case 3:
+			l.addScore(t)
 		case 0:
 			l.addCall(t)
 		case 1:

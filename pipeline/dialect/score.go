@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"math"
 	"strings"
 
 	"spanledger/schema"
@@ -12,7 +11,7 @@ func (in *Interpreter) appendScore(scores []schema.Score, r *reading, span schem
 	score := schema.Score{
 		SpanID: span, Time: time, Source: scoreSource, Name: in.label(r, scoreName), Label: in.label(r, scoreLabel),
 	}
-	if value, ok := r.number(scoreValue); ok && math.Abs(value) <= schema.MaxScoreValue {
+	if value, ok := r.number(scoreValue); ok {
 		score.Value = &value
 	}
 	if passed, ok := r.truth(scorePassed); ok {
