@@ -63,6 +63,7 @@ func probes() map[string]probe {
 		"PUT /api/v1/traces/{id}/pin":                   {admin: true},
 		"DELETE /api/v1/traces/{id}/pin":                {admin: true},
 		"POST /api/v1/scores":                           {body: `{"trace_id": "{other}", "name": "thumbs", "value": true}`, shows: `"accepted":1`, ingest: true},
+		"GET /api/v1/evaluators":                        mark,
 		"GET /api/v1/pins":                              id,
 		"GET /api/v1/retention":                         mark,
 		"POST /api/v1/retention/dry-run":                {body: `{}`},
@@ -158,6 +159,8 @@ retention:
   projects:
     alpha: {sample: {after: 14d, share: 0.1, keep: ['agent == "alpha-private"']}}
     default: {sample: {after: 14d, share: 0.1, keep: ['agent == "default-private"']}}
+evaluators:
+  rules: [{name: alpha-private, project: alpha, max_steps: 9}, {name: default-private, max_steps: 9}]
 alerts:
   interval: 1s
   receivers: [{name: hook, type: webhook, url: %q}]
