@@ -1,7 +1,7 @@
 package dashboards
 
 func boards() []board {
-	return []board{overview(), cost(), behaviour(), guardrails(), traces(), health()}
+	return []board{overview(), cost(), behaviour(), guardrails(), evaluations(), traces(), health()}
 }
 
 func overview() board {
@@ -70,4 +70,22 @@ func guardrails() board {
 		ask(lookTable, 12, "Guardrails", outcomes, "guardrail, guardrail_phase"),
 		ask(lookTable, 12, "Agents", outcomes, "agent"),
 	}}
+}
+
+func evaluations() board {
+	b := board{slug: "evaluations", title: "Evaluations", description: "Scores in production on the left, and in eval runs on the right."}
+	both := func(l look, title, measures, by string) {
+		b.panels = append(b.panels, ask(l, 12, "Production: "+title, measures, by), askOfEvals(l, 12, "Eval runs: "+title, measures, by))
+	}
+	both(lookStat, "scores", "eval_pass_rate, scores", "")
+	both(lookStat, "coverage", "eval_coverage, traces, failure_rate", "")
+	both(lookTable, "scores by name", "scores, score, eval_pass_rate", "score_name, agent")
+	both(lookLines, "mean score", "score", "score_name")
+	both(lookLines, "pass rate", "eval_pass_rate", "score_name")
+	both(lookLines, "coverage by agent", "eval_coverage", "agent")
+	both(lookStat, "cost", "cost_per_trace", "")
+	b.panels = append(b.panels,
+		askOfEvals(lookTable, 12, "Scores by eval run", "scores, score, eval_pass_rate", "eval_run_id, score_name"),
+		askOfEvals(lookTable, 12, "Cost by eval run", "cost_usd, total_tokens, llm_calls", "eval_run_id"))
+	return b
 }

@@ -150,7 +150,7 @@ func (s site) answer(t *testing.T, q *question, step string, chosen map[string]s
 			req.Metrics = append(req.Metrics, m.Name)
 		}
 	}
-	var tests []string
+	tests := []string{fmt.Sprint("eval == ", q.evals)}
 	for name, list := range chosen {
 		if slices.Contains(q.measures[0].Dimensions(), name) {
 			tests = append(tests, name+" in "+list)
@@ -194,11 +194,11 @@ func (s site) listedTraces(t *testing.T) (ids []string) {
 	return ids
 }
 
-func (s site) latest(matches func(*schema.Trace) bool) (ids []string) {
+func (s site) latest(evals bool, matches func(*schema.Trace) bool) (ids []string) {
 	for _, trace := range slices.SortedFunc(slices.Values(s.ledger.Traces), func(a, b *schema.Trace) int {
 		return cmp.Or(cmp.Compare(b.Start, a.Start), bytes.Compare(b.ID[:], a.ID[:]))
 	}) {
-		if trace.Start >= s.from.UnixNano() && trace.Start < s.to.UnixNano() && matches(trace) && len(ids) < maxTableRows {
+		if trace.Start >= s.from.UnixNano() && trace.Start < s.to.UnixNano() && (trace.EvalRunID != "") == evals && matches(trace) && len(ids) < maxTableRows {
 			ids = append(ids, trace.ID.String())
 		}
 	}
@@ -215,6 +215,7 @@ func TestLinksLeadToTheTracesBehindANumber(t *testing.T) {
 		matches                   func(*schema.Trace) bool
 	}{
 		{"overview", "Traces", "", "", func(*schema.Trace) bool { return true }},
+		{"evaluations", "Eval runs: coverage", "", "", func(*schema.Trace) bool { return true }},
 		{"overview", "Failure rate", "", "", func(trace *schema.Trace) bool { return trace.Failed }},
 		{"cost", "Users", "__data.fields.User", awkward, func(trace *schema.Trace) bool { return trace.UserID == awkward }},
 		{"cost", "Cost by agent", "__field.labels.Agent", awkward, func(trace *schema.Trace) bool {
@@ -237,7 +238,7 @@ func TestLinksLeadToTheTracesBehindANumber(t *testing.T) {
 				s.variables[variable.Name] = values
 			}
 		}
-		if got, want := s.listedTraces(t), s.latest(test.matches); len(want) == 0 || !slices.Equal(got, want) {
+		if got, want := s.listedTraces(t), s.latest(test.slug == "evaluations", test.matches); len(want) == 0 || !slices.Equal(got, want) {
 			t.Errorf("%s: the list has\n%v, want\n%v", test.panel, got, want)
 		}
 	}

@@ -65,7 +65,10 @@ func (p panel) builder() (*dashboard.PanelBuilder, error) {
 		builder.Custom(style.FieldConfig.Defaults.Custom)
 	}
 	if p.look.overTime() {
-		builder.Interval("1m").MaxDataPoints(200).Min(0)
+		builder.Interval("1m").MaxDataPoints(200)
+	}
+	if p.look.overTime() && (p.question == nil || p.question.measures[0].Unit != schema.UnitScore) {
+		builder.Min(0)
 	}
 	if p.seriesName != "" {
 		builder.DisplayName(p.seriesName)
@@ -139,12 +142,12 @@ const unitText = "string"
 func unitOf(unit schema.Unit) string {
 	return map[schema.Unit]string{
 		schema.UnitCount: units.Short, schema.UnitTokens: units.Short, schema.UnitUSD: "currencyUSD",
-		schema.UnitMilliseconds: units.Milliseconds, schema.UnitRatio: units.PercentUnit,
+		schema.UnitMilliseconds: units.Milliseconds, schema.UnitRatio: units.PercentUnit, schema.UnitScore: units.Short,
 	}[unit]
 }
 
 // titleOf turns a name of the catalog into a heading. A heading never equals a view's column, which it would hide.
 func titleOf(name string) string {
-	words := strings.NewReplacer("_usd", "", "_ms", "", "user_id", "user", "session_id", "session", "llm", "LLM", "_", " ").Replace(name)
+	words := strings.NewReplacer("_usd", "", "_ms", "", "user_id", "user", "session_id", "session", "eval_run_id", "eval run", "llm", "LLM", "_", " ").Replace(name)
 	return strings.ToUpper(words[:1]) + words[1:]
 }

@@ -23,11 +23,22 @@ type question struct {
 	measures []schema.Measure
 	by       []schema.Dimension
 	look     look
+	// evals says that it is about evaluation runs, in place of production.
+	evals bool
 }
 
 // ask makes a panel from lists of measures and dimensions. Where there is room, a cost comes with its caveats.
 func ask(l look, width uint32, title, measures, by string) panel {
-	q := &question{look: l}
+	return (&question{look: l}).panel(width, title, measures, by)
+}
+
+// askOfEvals is ask for the traces of evaluation runs.
+func askOfEvals(l look, width uint32, title, measures, by string) panel {
+	return (&question{look: l, evals: true}).panel(width, title, measures, by)
+}
+
+func (q *question) panel(width uint32, title, measures, by string) panel {
+	l := q.look
 	for _, name := range query.SplitList(measures) {
 		q.measures = append(q.measures, must(schema.FindMeasure(name)))
 	}
@@ -45,13 +56,21 @@ func ask(l look, width uint32, title, measures, by string) panel {
 	}
 	for _, d := range q.by {
 		if l.overTime() {
-			p.seriesName = "${__field.labels." + titleOf(d.Name) + "}"
+			p.seriesName = "${__field.labels" + member(titleOf(d.Name)) + "}"
 		} else {
 			p.columns = append(p.columns, column{name: titleOf(d.Name), unit: unitText})
 		}
 	}
 	p.links = []cog.Builder[dashboard.DashboardLink]{tracesLink("Show traces", q.drillDown()...)}
 	return p
+}
+
+// member picks a field in one of Grafana's templates, where a name with a space needs brackets.
+func member(name string) string {
+	if strings.Contains(name, " ") {
+		return `["` + name + `"]`
+	}
+	return "." + name
 }
 
 // must stops the generator at a name that the catalog lacks.
@@ -96,6 +115,11 @@ func (q *question) drillDown() (settings []string) {
 			settings = append(settings, traceFilters()[i].name+"=${"+field+":percentencode}")
 		}
 	}
+	if slices.Contains(schema.DimensionNames(q.by), "eval_run_id") {
+		settings = append(settings, evalRunBox+"=${__data.fields"+member(titleOf("eval_run_id"))+":percentencode}")
+	} else if q.evals {
+		settings = append(settings, evalRunBox+"="+everyEvalRun)
+	}
 	if outcome := map[string]string{"error_rate": "error", "failure_rate": "failed", "running": "running"}[q.measures[0].Name]; outcome != "" {
 		settings = append(settings, "outcome="+outcome)
 	}
@@ -108,7 +132,7 @@ func (q *question) sql() string {
 		list, keys = append(list, "time"), append(keys, "time")
 	}
 	for _, d := range q.by {
-		list, keys = append(list, fmt.Sprintf("%s AS %q", label(d), titleOf(d.Name))), append(keys, strconv.Quote(titleOf(d.Name)))
+		list, keys = append(list, fmt.Sprintf("%s AS %q", q.label(d), titleOf(d.Name))), append(keys, strconv.Quote(titleOf(d.Name)))
 	}
 	for _, m := range q.measures {
 		list = append(list, fmt.Sprintf("%s AS %q", m.SQL, titleOf(m.Name)))
@@ -120,11 +144,11 @@ func (q *question) sql() string {
 	return sql + "\nGROUP BY " + strings.Join(keys, ", ") + "\nORDER BY " + q.order(keys)
 }
 
-func label(d schema.Dimension) string {
-	switch d.Type {
-	case schema.FieldTexts:
+func (q *question) label(d schema.Dimension) string {
+	switch {
+	case d.Type == schema.FieldTexts && (d.ScoreSQL == "" || q.measures[0].Subject != schema.SubjectScore):
 		return "arrayJoin(" + query.ViewColumn(d) + ")"
-	case schema.FieldNumber:
+	case d.Type == schema.FieldNumber:
 		return "toString(" + d.Name + ")"
 	default:
 		return shown(d.Name)
@@ -148,7 +172,7 @@ func (q *question) order(keys []string) string {
 // rows reads the fastest view that can answer. If a faster one could but for the variables, it is read while all
 // of them are All.
 func (q *question) rows() string {
-	populated := query.PopulatedSQL(q.measures)
+	populated := query.PopulatedSQL(q.measures) + map[bool]string{true: " AND eval", false: " AND NOT eval"}[q.evals]
 	conditions, unset := []string{populated}, []string(nil)
 	for _, name := range q.filters() {
 		conditions, unset = append(conditions, ifSet(name, chosen(name, name))), append(unset, ifSet(name, "0"))

@@ -19,6 +19,9 @@ type traceFilter struct {
 	onTraces, onTotals string
 }
 
+// evalRunBox lists the traces of one evaluation run, or of every one, in place of production.
+const evalRunBox, everyEvalRun = "eval_run", "all"
+
 const outcomeSQL = "multiIf(running, 'running', failed, 'failed', error, 'error', 'ok')"
 
 func traceFilters() []traceFilter {
@@ -49,12 +52,16 @@ func traces() board {
 	for _, f := range traceFilters() {
 		b.textBoxes = append(b.textBoxes, f.textBox)
 	}
-	b.textBoxes = append(b.textBoxes, textBox{"trace", "The id of the trace whose spans are shown."})
+	b.textBoxes = append(b.textBoxes, textBox{evalRunBox, "An eval run's id, or " + everyEvalRun + ". Without it, eval runs are left out."},
+		textBox{"trace", "The id of the trace whose spans are shown."})
 	return b
 }
 
 func traceList() panel {
-	var onTraces, onTotals, keptFilters []string
+	run := textOf(evalRunBox)
+	onTraces := []string{fmt.Sprintf("if(%[1]s = '%[2]s', eval, eval_run_id = %[1]s)", run, everyEvalRun)}
+	onTotals := []string{fmt.Sprintf("if(eval, %[1]s = '%[2]s', %[1]s = '')", run, everyEvalRun)}
+	keptFilters := []string{evalRunBox + "=${" + evalRunBox + ":percentencode}"}
 	for _, name := range listed {
 		condition := chosen(name, name)
 		onTotals = append(onTotals, ifSet(name, condition))

@@ -26,6 +26,8 @@ type run struct {
 	model string
 	// runaway has no chance faults, so that it always gets to its end.
 	runaway bool
+	// faultless has none either, so that two evaluation runs differ only by what was planted.
+	faultless bool
 	history
 	answer string
 }
@@ -34,7 +36,7 @@ func (s *session) newRun(a *agent) *run {
 	return &run{session: s, agent: a, model: pick(s.random, a.Models...), history: history{tokens: a.PromptTokens}}
 }
 
-func (r *run) mishap(p float64) bool { return r.chance(p) && !r.runaway }
+func (r *run) mishap(p float64) bool { return r.chance(p) && !r.runaway && !r.faultless }
 
 // The OTLP span kinds in use.
 const spanInternal, spanClient = 1, 3

@@ -80,11 +80,15 @@ func (s *session) runAway() {
 	s.play(r, t)
 }
 
-// play makes one trace, and reports whether the user got the answer.
-func (s *session) play(r *run, t turn) bool {
+func (s *session) startTrace() {
 	binary.BigEndian.PutUint64(s.trace[:8], s.random.Uint64())
 	binary.BigEndian.PutUint64(s.trace[8:], s.random.Uint64())
 	s.from = s.origin(s.lead, s.now)
+}
+
+// play makes one trace, and reports whether the user got the answer.
+func (s *session) play(r *run, t turn) bool {
+	s.startTrace()
 	root, answered := r.invoke(nil, t)
 	root.Attrs = append(root.Attrs, s.business...)
 	if s.lead.Score != "" && s.chance(0.3) {
@@ -94,15 +98,20 @@ func (s *session) play(r *run, t turn) bool {
 }
 
 func (s *session) judge(answered bool) schema.Event {
-	value, label := 1-0.45*math.Pow(s.random.Float64(), 2), "pass"
+	value := 1 - 0.45*math.Pow(s.random.Float64(), 2)
 	if !answered {
 		value -= 0.5
 	}
+	return s.score(s.lead.Score, value)
+}
+
+func (s *session) score(name string, value float64) schema.Event {
+	label := "pass"
 	if value < 0.6 {
 		label = "fail"
 	}
 	return schema.Event{Time: s.now.UnixNano(), Name: "gen_ai.evaluation.result", Attrs: []schema.Attr{
-		text("gen_ai.evaluation.name", s.lead.Score), text("gen_ai.evaluation.score.label", label),
+		text("gen_ai.evaluation.name", name), text("gen_ai.evaluation.score.label", label),
 		{Key: "gen_ai.evaluation.score.value", Value: schema.Double(math.Round(value*100) / 100)},
 	}}
 }

@@ -59,7 +59,7 @@ func (w *world) appendMinute(spans []*schema.Span, minute time.Time) []*schema.S
 		s.runAway()
 		spans = append(spans, s.spans...)
 	}
-	return spans
+	return w.appendEvalRun(spans, minute)
 }
 
 func (w *world) startsRunaway(minute time.Time) bool {
