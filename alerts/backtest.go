@@ -59,7 +59,10 @@ func (m *Manager) Backtest(ctx context.Context, project string, spec rule.Spec, 
 	if r.Kind == rule.KindTrace {
 		err = p.traces(ctx)
 	} else {
+		// The replay runs on the windows' ends, which lie the rule's delay before the evaluations.
+		p.From, p.To = p.From.Add(-r.Settling), p.To.Add(-r.Settling)
 		err = p.metric(ctx)
+		p.From, p.To = from.UTC(), to.UTC()
 	}
 	return &p.Backtest, cmp.Or(err, ctx.Err())
 }
@@ -192,7 +195,8 @@ func (p *replay) metric(ctx context.Context) error {
 		if from, to := baselineRange(r, at); past != nil && !to.Equal(fitted) {
 			baselines, fitted = fitBaselines(r, past, from, to), to
 		}
-		clock := state.Clock{Now: p.within(at), Data: p.within(at)}
+		now := p.within(at).Add(r.Settling)
+		clock := state.Clock{Now: now, Data: now}
 		if p.book.StepMetric(r, clock, end, sums.readings(baselines)); !p.settle(ctx, clock) {
 			break
 		}

@@ -66,7 +66,7 @@ func TestTheDefaultPackCanBeAdjusted(t *testing.T) {
 	}
 	l.options.DefaultPack = true
 	got := rules()
-	if len(got) != 9 || got["runaway-cost"] != "cost_usd > 50/critical/pager" || got["tool-loop"] != "tool_calls > 99/warning" ||
+	if len(got) != 12 || got["runaway-cost"] != "cost_usd > 50/critical/pager" || got["tool-loop"] != "tool_calls > 99/warning" ||
 		got["tool-failure-rate"] != "/error/ops" || got["unpriced-models"] != "" {
 		t.Errorf("got %v", got)
 	}

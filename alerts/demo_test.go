@@ -3,6 +3,7 @@ package alerts_test
 import (
 	"context"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,6 +37,12 @@ func checkDemoWeek(t *testing.T, anchor time.Time) {
 		}
 		for _, n := range must(l.Backtest(t.Context(), schema.DefaultProject, spec, anchor.AddDate(0, 0, -7), anchor)).Notifications {
 			t.Log(n.Timestamp, n.Rule, n.State, n.Summary, n.LabelText())
+			// An incident spoils the answers too, and stays in these rules' longer windows.
+			if strings.HasSuffix(n.Rule, "-fall") && slices.ContainsFunc(incidents, func(i demo.Incident) bool {
+				return n.Rule != "coverage-fall" && n.Labels["agent"] == i.Agent && n.StartedAt.After(i.From) && n.StartedAt.Before(i.To.Add(3*time.Hour))
+			}) {
+				continue
+			}
 			i := slices.IndexFunc(incidents, func(i demo.Incident) bool {
 				during := n.StartedAt.After(i.From) && n.StartedAt.Before(i.To.Add(15*time.Minute))
 				return during && slices.Contains(finders[i.Kind], n.Rule) && (n.Labels["agent"] == i.Agent || n.Labels["guardrail"] == i.Subject)

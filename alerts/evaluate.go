@@ -190,7 +190,7 @@ func (e *evaluation) measure(ctx context.Context) {
 			key := fmt.Sprintf("%q %d", t.Project, t.Cursor.UnixMilli())
 			shared[key] = append(shared[key], t)
 		default:
-			key := fmt.Sprintf("%q %q %q %d %s", t.Project, t.Filter, t.GroupBy, t.WindowStart(t.clock.Data).UnixMilli(), t.Past)
+			key := fmt.Sprintf("%q %q %q %d %s %s", t.Project, t.Filter, t.GroupBy, t.WindowStart(t.clock.Data).UnixMilli(), t.Past, t.Settling)
 			shared[key] = append(shared[key], t)
 		}
 	}

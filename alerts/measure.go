@@ -15,11 +15,14 @@ import (
 // longWindow is the length from which a window's older hours are worth caching.
 const longWindow = 3 * time.Hour
 
+// scoreMemory is how long a score that has stopped coming keeps its coverage of zero.
+const scoreMemory = week
+
 // metricsRequest asks for the measures of rules that share a project, a filter and a grouping. If the answer is cut,
 // it keeps the groups that the first rule is likeliest to fire for.
 func metricsRequest(from, to time.Time, rules ...*rule.Rule) query.MetricsRequest {
 	r := rules[0]
-	request := query.MetricsRequest{Project: r.Project, Filter: r.Filter, GroupBy: r.GroupBy, From: from, To: to}
+	request := query.MetricsRequest{Project: r.Project, Filter: r.Filter, GroupBy: r.GroupBy, From: from, To: to, RowsOnly: true, ScoreMemory: scoreMemory}
 	if r.Above == nil && r.Below != nil {
 		request.Order = r.Metric
 	}
@@ -37,14 +40,15 @@ func (e *evaluation) stepMetrics(ctx context.Context, tasks []*task) error {
 	for i, t := range tasks {
 		rules[i] = t.Rule
 	}
-	parts, err := e.readWindow(ctx, rules, clock.Data)
+	end := clock.Data.Add(-rules[0].Settling)
+	parts, err := e.readWindow(ctx, rules, end)
 	if err != nil {
 		return err
 	}
 	cut := slices.ContainsFunc(parts, func(part *query.MetricsResult) bool { return part.Cut })
 	var past *cached
 	if rules[0].Kind == rule.KindBaseline {
-		from, to := baselineRange(rules[0], clock.Data)
+		from, to := baselineRange(rules[0], end)
 		if past, err = e.cache.get(ctx, baselineRequest(e.options.Reader, from, to, rules...)); err != nil {
 			return err
 		}
@@ -60,7 +64,7 @@ func (e *evaluation) stepMetrics(ctx context.Context, tasks []*task) error {
 				sums.add(row.Group, part.Value(row, t.Metric))
 			}
 		}
-		t.book.StepMetric(t.Rule, clock, clock.Data, sums.readings(past.baselines(t.Rule)))
+		t.book.StepMetric(t.Rule, clock, end, sums.readings(past.baselines(t.Rule)))
 		if cut {
 			t.Warning = fmt.Sprintf("the rule has more groups than fit in %d rows, so only the most extreme were judged: narrow it, or raise query.max_rows", e.options.Reader.MaxRows())
 		}
@@ -155,7 +159,7 @@ func (t *tally) value(v query.Value) *float64 {
 	case t.rule.Measure == rule.Rank || v.Denominator == 0:
 		return nil
 	default:
-		return new(float64(v.Numerator) / float64(v.Denominator) / t.scale)
+		return new(float64(int64(v.Numerator)) / float64(v.Denominator) / t.scale)
 	}
 }
 

@@ -92,6 +92,7 @@ func (c *compiler) refuseUnused(s Spec) {
 		{"filter", s.Filter != "", measured},
 		{"group_by", len(s.GroupBy) > 0, measured},
 		{"window", s.Window != "", measured},
+		{"delay", s.Delay != "", []Kind{KindMetric, KindBaseline}},
 		{"tz", s.TimeZone != "", []Kind{KindBudget}},
 		{"above", s.Above != nil, []Kind{KindMetric, KindBudget}},
 		{"below", s.Below != nil, []Kind{KindMetric, KindBudget}},
@@ -162,6 +163,7 @@ func (c *compiler) compileMetric() {
 	c.Metric, c.Window, c.NoData = strings.TrimSpace(c.Metric), cmp.Or(c.Window, "5m"), cmp.Or(c.NoData, NoDataResolve)
 	c.OneOf("no_data", c.NoData, NoDataResolve, NoDataKeep, NoDataFire)
 	c.Hold = c.duration("for", cmp.Or(c.For, "0s"), 0)
+	c.Settling = c.duration("delay", cmp.Or(c.Delay, "0s"), 0)
 	c.MinSamples = float64(c.count("min_count", c.MinCount, 0))
 	c.compileQuery()
 	switch {

@@ -42,6 +42,21 @@ func Pack() []Spec {
 			Description: "A guardrail triggers more than it used to, or less, which can mean that it is broken.",
 		},
 		{
+			Name: "score-fall", Metric: "score", GroupBy: []string{"agent", "score_name"},
+			Window: "3h", Baseline: "7d", Change: ChangeFall, Factor: new(1.1), For: "10m",
+			Description: "A score is lower than it used to be: look for a changed prompt, model or tool.",
+		},
+		{
+			Name: "pass-rate-fall", Metric: "eval_pass_rate", GroupBy: []string{"agent", "score_name"},
+			Window: "3h", Baseline: "7d", Change: ChangeFall, Sigmas: new(4.5), For: "10m",
+			Description: "Runs fail an evaluation more often than they used to.",
+		},
+		{
+			Name: "coverage-fall", Metric: "eval_coverage", GroupBy: []string{"agent", "score_name"},
+			Window: "3h", Delay: "1h", Baseline: "7d", Change: ChangeFall, Factor: new(2.0), Sigmas: new(5.0), For: "10m",
+			Description: "Fewer runs get a score than used to, so a fall in quality could go unseen. Check whatever gives the score.",
+		},
+		{
 			Name: "unpriced-models", Metric: "unpriced_calls", GroupBy: []string{"provider", "model"},
 			Window: "24h", Above: new(0.0), Severity: "info",
 			Description: "A model has no price, so its cost is missing from every total and budget. Add it to the price file.",

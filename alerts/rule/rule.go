@@ -24,6 +24,7 @@ type Spec struct {
 	Filter   string   `yaml:"filter" json:"filter,omitempty" help:"A filter that narrows the measure."`
 	GroupBy  []string `yaml:"group_by" json:"group_by,omitempty" help:"Dimensions: each group is an alert of its own."`
 	Window   string   `yaml:"window" json:"window,omitempty" help:"A duration (default 5m), or day or month for a budget."`
+	Delay    string   `yaml:"delay" json:"delay,omitempty" help:"How long ago the window ends, to give late scores time to arrive."`
 	TimeZone string   `yaml:"tz" json:"tz,omitempty" help:"The time zone of a budget's calendar (default UTC)."`
 	Above    *float64 `yaml:"above" json:"above,omitempty" help:"Fire when the value is greater than this."`
 	Below    *float64 `yaml:"below" json:"below,omitempty" help:"Fire when the value is less than this."`
@@ -86,6 +87,8 @@ type Rule struct {
 
 	// Span is the length of a sliding window, and Past that of a baseline.
 	Span, Past time.Duration
+	// Settling is Spec.Delay.
+	Settling time.Duration
 	// Hold is Spec.For.
 	Hold       time.Duration
 	IdleAfter  time.Duration
