@@ -10,6 +10,7 @@ import (
 
 	"spanledger/alerts"
 	"spanledger/api"
+	"spanledger/evals/online"
 	"spanledger/internal/access"
 	"spanledger/internal/config"
 	"spanledger/internal/database"
@@ -41,6 +42,7 @@ type Config struct {
 	Access     access.Config      `yaml:"access" help:"When API keys are needed."`
 	Query      query.Config       `yaml:"query" help:"Limits on queries."`
 	Alerts     alerts.Config      `yaml:"alerts" help:"Alert rules and receivers."`
+	Evaluators online.Config      `yaml:"evaluators" help:"Rules and judges that score finished traces."`
 	Retention  retention.Config   `yaml:"retention" help:"What is deleted, and when."`
 	Log        LogConfig          `yaml:"log" help:"The service's own log, on standard error."`
 
@@ -66,8 +68,8 @@ func DefaultConfig() Config {
 		Kafka: kafka.DefaultConfig(), OTLP: receiver.DefaultConfig(), Ingester: IngesterConfig{Listen: "127.0.0.1:8081"},
 		Pipeline: pipeline.DefaultConfig(), Dialects: dialect.DefaultConfig(), Redaction: redact.DefaultConfig(),
 		Prices: price.DefaultConfig(), API: api.DefaultConfig(), Query: query.DefaultConfig(),
-		Retention: retention.DefaultConfig(),
-		Rollups:   store.DefaultRollupConfig(), Alerts: alerts.DefaultConfig(), Log: LogConfig{Level: "info", Format: "text"},
+		Retention: retention.DefaultConfig(), Evaluators: online.DefaultConfig(),
+		Rollups: store.DefaultRollupConfig(), Alerts: alerts.DefaultConfig(), Log: LogConfig{Level: "info", Format: "text"},
 	}
 }
 
@@ -90,9 +92,10 @@ func LoadConfig(path string) (Config, error) {
 // Validate reports every section's mistakes.
 func (c Config) Validate() error {
 	_, logErr := c.Log.logger()
+	_, evaluatorsErr := c.Evaluators.Check(c.Path)
 	return errors.Join(c.ClickHouse.Validate(), c.Kafka.Validate(), c.OTLP.Validate(), c.Pipeline.Validate(), c.Dialects.Validate(),
 		c.Redaction.Validate(), c.API.Validate(), c.Query.Validate(), c.Rollups.Validate(), c.Retention.Validate(),
-		c.Alerts.Check(c.Path), logErr)
+		c.Alerts.Check(c.Path), evaluatorsErr, logErr)
 }
 
 // DataDir is the directory of the embedded ClickHouse.

@@ -6,13 +6,14 @@ import (
 
 	"spanledger/alerts"
 	"spanledger/api"
+	"spanledger/pipeline"
 	"spanledger/pipeline/redact"
 	"spanledger/query"
 	"spanledger/web"
 )
 
-// startReadPath serves the API and evaluates alerts. defaultPack says whether the default rules run unless the
-// settings decide.
+// startReadPath serves the API, and runs alerts and evaluators. defaultPack says whether the default rules run unless
+// the settings decide.
 func (p *Process) startReadPath(listener net.Listener, defaultProject string, defaultPack bool) error {
 	reader, err := p.newReader()
 	if err != nil {
@@ -33,10 +34,19 @@ func (p *Process) startReadPath(listener net.Listener, defaultProject string, de
 	if err != nil {
 		return err
 	}
+	scores, err := pipeline.NewScoreWriter(p.store, p.rules)
+	if err != nil {
+		return err
+	}
+	evaluators, err := p.NewEvaluators(defaultProject)
+	if err != nil {
+		return err
+	}
 	p.start(manager.Run)
+	p.start(evaluators.Run)
 	options := p.apiOptions(p.config.API, p.apiGate)
 	options.Reader, options.DefaultProject = reader, defaultProject
-	options.Routes = []api.Routes{api.AlertRoutes(manager), api.RetentionRoutes(keeper)}
+	options.Routes = []api.Routes{api.AlertRoutes(manager), api.RetentionRoutes(keeper), api.ScoreRoutes(scores), api.EvaluatorRoutes(evaluators)}
 	options.Pages = web.New(web.Options{
 		Reader: reader, Alerts: manager, Keeper: keeper, Gate: p.apiGate, DefaultProject: defaultProject, Logger: p.log,
 	})

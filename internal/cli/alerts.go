@@ -34,7 +34,7 @@ type AlertsFile struct {
 
 func (f AlertsFile) load() (app.Config, error) {
 	if f.Config == "" {
-		return app.Config{}, errors.New("name the settings file with --config")
+		return app.Config{}, errNoSettings
 	}
 	config, err := app.LoadConfig(f.Config)
 	return config, errors.Join(err, config.Alerts.Check(f.Config))

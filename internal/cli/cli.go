@@ -18,20 +18,21 @@ import (
 
 // Spanledger is the command line of bin/spanledger.
 type Spanledger struct {
-	Up        UpCmd        `cmd:"" help:"Run the ingester and the API in one process, on an embedded ClickHouse."`
-	Import    ImportCmd    `cmd:"" help:"Load OTLP files."`
-	Query     QueryCmd     `cmd:"" help:"Print a metrics query as a table."`
-	Trace     TraceCmd     `cmd:"" help:"Print a trace's tree."`
-	Diff      DiffCmd      `cmd:"" help:"Compare two traces, step by step."`
-	Gate      GateCmd      `cmd:"" help:"Check an eval run against a baseline. Exits 1 for a regression, and 2 if it cannot tell."`
-	Export    ExportCmd    `cmd:"" help:"Print stored data in a form that other tools read."`
-	Alerts    AlertsCmd    `cmd:"" help:"Check, backtest and try alert rules."`
-	Doctor    DoctorCmd    `cmd:"" help:"Check your own Kafka and ClickHouse, without changing either."`
-	Grafana   GrafanaCmd   `cmd:"" help:"Print Grafana's data source for the embedded ClickHouse."`
-	Reprice   RepriceCmd   `cmd:"" help:"Apply the current prices to past traces."`
-	Retention RetentionCmd `cmd:"" help:"Show what the retention policies keep, or apply them."`
-	Keys      KeysCmd      `cmd:"" help:"Make, list and revoke API keys."`
-	Erase     EraseCmd     `cmd:"" help:"Remove a user, a session or a trace from every table, for good."`
+	Up         UpCmd         `cmd:"" help:"Run the ingester and the API in one process, on an embedded ClickHouse."`
+	Import     ImportCmd     `cmd:"" help:"Load OTLP files."`
+	Query      QueryCmd      `cmd:"" help:"Print a metrics query as a table."`
+	Trace      TraceCmd      `cmd:"" help:"Print a trace's tree."`
+	Diff       DiffCmd       `cmd:"" help:"Compare two traces, step by step."`
+	Gate       GateCmd       `cmd:"" help:"Check an eval run against a baseline. Exits 1 for a regression, and 2 if it cannot tell."`
+	Export     ExportCmd     `cmd:"" help:"Print stored data in a form that other tools read."`
+	Alerts     AlertsCmd     `cmd:"" help:"Check, backtest and try alert rules."`
+	Evaluators EvaluatorsCmd `cmd:"" help:"Check online evaluators, or run them over past traces."`
+	Doctor     DoctorCmd     `cmd:"" help:"Check your own Kafka and ClickHouse, without changing either."`
+	Grafana    GrafanaCmd    `cmd:"" help:"Print Grafana's data source for the embedded ClickHouse."`
+	Reprice    RepriceCmd    `cmd:"" help:"Apply the current prices to past traces."`
+	Retention  RetentionCmd  `cmd:"" help:"Show what the retention policies keep, or apply them."`
+	Keys       KeysCmd       `cmd:"" help:"Make, list and revoke API keys."`
+	Erase      EraseCmd      `cmd:"" help:"Remove a user, a session or a trace from every table, for good."`
 }
 
 // Main runs one of the command lines, and exits. A first signal stops the command cleanly, and a second at once.
