@@ -28,7 +28,9 @@ func (q *metricsQuery) checkCoverage() error {
 	if q.measureIndex(schema.CoverageMeasure) < 0 {
 		return nil
 	}
-	if slices.ContainsFunc(q.filter.tests(), func(test *condition) bool { return !test.field.AppliesTo(schema.SubjectTrace) && test.field.ReadsScores() }) {
+	if slices.ContainsFunc(q.filter.tests(), func(test *condition) bool {
+		return !test.field.AppliesTo(schema.SubjectTrace) && test.field.ReadsScores()
+	}) {
 		return badParam("filter", "%s tells scores apart by score_name alone", schema.CoverageMeasure)
 	}
 	var c coverage

@@ -85,11 +85,12 @@ func (r *MetricsResult) Cells(row MetricsRow) (cells []any) {
 	}
 	for i, text := range row.Group {
 		var cell any
-		if r.GroupBy[i].Type == schema.FieldNumber {
+		switch {
+		case r.GroupBy[i].Type == schema.FieldNumber:
 			cell, _ = strconv.ParseFloat(text, 64)
-		} else if r.GroupBy[i].Type == schema.FieldBoolean {
+		case r.GroupBy[i].Type == schema.FieldBoolean:
 			cell = text == "true"
-		} else if text != "" {
+		case text != "":
 			cell = text
 		}
 		cells = append(cells, cell)

@@ -21,7 +21,9 @@ type View struct {
 }
 
 // ViewCatalog lists the views. Of two that can answer a question, the earlier is faster.
-func ViewCatalog() []View { return slices.Concat(totalsViews(), detailViews(), []View{scoresView()}, operationViews()) }
+func ViewCatalog() []View {
+	return slices.Concat(totalsViews(), detailViews(), []View{scoresView()}, operationViews())
+}
 
 // Views returns the statements that create the views. Run them after the migrations.
 func Views() (statements []string) {

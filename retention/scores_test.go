@@ -67,3 +67,13 @@ func TestScoresThatRaceAnErasureLeaveNoExplanation(t *testing.T) {
 	sending.Wait()
 	w.expect("the explanation", w.holding("private words"), "")
 }
+
+func TestSamplingKeepsWhatALateScoreFailed(t *testing.T) {
+	w := newWorld(t)
+	w.send(newRun(1, w.ago(9)), newRun(2, w.ago(9)), newRun(3, w.ago(9)))
+	failed := explained(2, "help", "")
+	failed[0].Passed = new(false)
+	w.must(w.scoreWriter().Write(w.Context(), schema.DefaultProject, append(failed, explained(3, "help", "")...)))
+	w.sweep(retention.Policy{Sample: retention.Sampling{After: retention.Age(day), Keep: []string{"eval_pass_rate < 1"}, Share: new(0.0)}})
+	w.expect("spans", w.present("spans"), "[2]")
+}
