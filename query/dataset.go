@@ -56,22 +56,7 @@ func (r *Reader) Dataset(ctx context.Context, req TracesRequest) (*DatasetPage, 
 		return nil, err
 	}
 	cases, reasons := make([]TestCase, len(found.Traces)), make([]string, len(found.Traces))
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(r.config.MaxConcurrent)
-	for i, summary := range found.Traces {
-		reads.Go(func() error {
-			trace, err := r.Trace(ctx, req.Project, summary.TraceID, TreeConversation)
-			if errors.Is(err, ErrNoTrace) {
-				reasons[i] = "It was deleted during the export."
-				return nil
-			}
-			if err == nil {
-				cases[i], reasons[i] = testCaseOf(trace)
-			}
-			return err
-		})
-	}
-	if err := reads.Wait(); err != nil {
+	if err := r.eachConversation(ctx, req.Project, found.Traces, func(i int, trace *Trace) { cases[i], reasons[i] = testCaseOf(trace) }); err != nil {
 		return nil, err
 	}
 	page := &DatasetPage{Cases: []TestCase{}, Skipped: []SkippedTrace{}, NextCursor: found.NextCursor}
@@ -85,12 +70,31 @@ func (r *Reader) Dataset(ctx context.Context, req TracesRequest) (*DatasetPage, 
 	return page, nil
 }
 
+// eachConversation reads some traces, several at once, and hands each to use with its index. One that is gone is nil.
+func (r *Reader) eachConversation(ctx context.Context, project string, traces []Summary, use func(int, *Trace)) error {
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(r.config.MaxConcurrent)
+	for i, summary := range traces {
+		reads.Go(func() error {
+			trace, err := r.Trace(ctx, project, summary.TraceID, TreeConversation)
+			if err != nil && !errors.Is(err, ErrNoTrace) {
+				return err
+			}
+			use(i, trace)
+			return nil
+		})
+	}
+	return reads.Wait()
+}
+
 // testCaseOf prefers what the outermost agent recorded as its task and its answer to what its model calls did.
 func testCaseOf(t *Trace) (c TestCase, whyNot string) {
-	if t.Removed != nil {
+	switch {
+	case t == nil:
+		return c, "It was deleted during the export."
+	case t.Removed != nil:
 		return c, t.Removed.Message
-	}
-	if slices.ContainsFunc(t.Tree, func(span *TreeSpan) bool { return contentOf(span).Withheld }) {
+	case slices.ContainsFunc(t.Tree, func(span *TreeSpan) bool { return contentOf(span).Withheld }):
 		return c, "It has too much text for one answer."
 	}
 	own, first, last := endsOf(t.Tree)

@@ -29,7 +29,8 @@ func TestEvalRunsAreListedAndCompared(t *testing.T) {
 	s.evalRuns()
 
 	list := s.get("/").follow("Evals").shows("pr/7", "1 failed 4 4 75% 2")
-	list.follow("pr/7").shows("late parcel 1 failed 1 0%", "greeting passed").lacks("Regressions").follow("late parcel").shows("05000000").lacks("01000000")
+	list.follow("pr/7").shows("late parcel 1 failed 1 0%", "greeting passed").lacks("Regressions").follow("late parcel").lacks("01000000").
+		follow("05000000").follow("pr/7").shows("4 scenarios")
 
 	page := list.follow("with the one before").shows("pr/7 against main", "lacks 1 of the baseline's", "pass rate same 66.7% → 66.7% 95%: −100% to +100%",
 		"late parcel helpful failed First change: step 1, tool track: result changed from “shipped” to “queued”",

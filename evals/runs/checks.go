@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -75,7 +76,24 @@ func checkPassRate(c Comparison, least float64) Check {
 	if c.Run.PassRate == nil {
 		return check.unknown("no score of the run has a verdict")
 	}
-	return check.decided(exceeds(least, *c.Run.PassRate), "%s, and it must be at least %s", Percent(*c.Run.PassRate), Percent(least))
+	return check.decided(exceeds(least, *c.Run.PassRate), "%s, and it must be at least %s", Percent(*c.Run.PassRate), Percent(least)).
+		unless("it depends on trials with no verdict", undecided(c, least))
+}
+
+// undecided lists the scenarios whose trials with no verdict could still take the pass rate below its limit. One that
+// has no verdict in the baseline either is taken never to get one.
+func undecided(c Comparison, least float64) []ScenarioPair {
+	judged := func(p ScenarioPair) bool {
+		return p.Run != nil && (p.Baseline == nil || cmp.Or(p.Baseline.PassRate, p.Run.PassRate) != nil)
+	}
+	var worst []float64
+	for _, pair := range c.where(judged) {
+		worst = append(worst, float64(pair.Run.Passed)/float64(pair.Run.Trials))
+	}
+	if len(worst) == 0 || !exceeds(least, *mean(worst)) {
+		return nil
+	}
+	return c.where(func(p ScenarioPair) bool { return judged(p) && p.Run.NoVerdict > 0 })
 }
 
 func checkScoreDrop(c Comparison, name string, limit float64) Check {

@@ -106,14 +106,14 @@ func appendKnown(values []float64, value *float64) []float64 {
 	return append(values, *value)
 }
 
-// mean divides each value first, so that no sum overflows, and is exact for equal values.
+// mean stays within the values, so it is exact for equal ones, and finite even if their sum is not.
 func mean(values []float64) *float64 {
 	if len(values) == 0 {
 		return nil
 	}
 	sum := 0.0
 	for _, value := range values {
-		sum += value / float64(len(values))
+		sum += value
 	}
-	return new(min(max(sum, slices.Min(values)), slices.Max(values)))
+	return new(min(max(sum/float64(len(values)), slices.Min(values)), slices.Max(values)))
 }

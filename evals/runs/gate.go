@@ -140,6 +140,10 @@ func (g Gate) awaited(c Comparison) []string {
 		return g.Trials == 0 && p.Diff != nil && p.Run.Trials < p.Baseline.Trials
 	})
 	s.about("running or not scored in the baseline", func(p ScenarioPair) bool { return p.Diff != nil && p.Baseline.Pending() > 0 })
+	if g.MinPassRate != nil {
+		open := undecided(c, *g.MinPassRate)
+		s.when(len(open) > 0, "no verdict yet: %s", listed(open))
+	}
 	return s.said
 }
 
@@ -148,6 +152,7 @@ func (g Gate) notes(c Comparison) []string {
 	if len(c.With(Missing)) <= g.mayLack(c) {
 		s.about(fmt.Sprintf("not run, since only %d are expected", g.Expect), func(p ScenarioPair) bool { return p.Status == Missing })
 	}
+	s.when(c.Baseline.ID == "" && g.Expect == 0, "with no baseline and no expected number, a missing scenario goes unnoticed")
 	s.about("not in the baseline, so not compared", func(p ScenarioPair) bool { return c.Baseline.ID != "" && p.Status == New })
 	s.about("scored with no verdict, so left out of pass rates", func(p ScenarioPair) bool { return p.Run != nil && p.Run.NoVerdict > 0 })
 	s.when(c.Run.WithoutScenario.Trials > 0, "traces left out because they name no scenario: %d", c.Run.WithoutScenario.Trials)

@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/alecthomas/kong"
 
 	"spanledger/api"
@@ -29,7 +30,7 @@ import (
 type service struct {
 	*testing.T
 	*testpipe.Pipe
-	store  *store.Store
+	conn   driver.Conn
 	url    string
 	mutex  sync.Mutex
 	before func(http.ResponseWriter, *http.Request) (answered bool)
@@ -37,7 +38,7 @@ type service struct {
 
 func newService(t *testing.T) *service {
 	conn := testdb.Open(t)
-	s, handler := &service{T: t, Pipe: testpipe.Start(t, conn), store: store.New(conn)}, api.New(api.Options{Reader: query.New(conn, query.Options{})})
+	s, handler := &service{T: t, Pipe: testpipe.Start(t, conn), conn: conn}, api.New(api.Options{Reader: query.New(conn, query.Options{})})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
@@ -133,12 +134,26 @@ func TestTheGateWaitsForQuietAndForIngestion(t *testing.T) {
 	s.says(strings.Join(report.Gaps, ""), "within the last 1m0s")
 	s.gate(0, "--run", "pr", "--min-pass-rate", "100%", "--settle", "300ms")
 
-	if err := s.store.WriteProgress(t.Context(), []schema.SourceProgress{{
+	if err := store.New(s.conn).WriteProgress(t.Context(), []schema.SourceProgress{{
 		Project: schema.DefaultProject, Source: "kafka", Watermark: time.Now().Add(-time.Minute), Heartbeat: time.Now(), Lag: 12,
 	}}); err != nil {
 		t.Fatal(err)
 	}
 	s.says(s.gate(2, "--run", "pr", "--min-pass-rate", "100%", "--timeout", "0"), "ingestion is behind by 12 records", "pass so far")
+}
+
+func TestAThinnedBaselineNamesNoStepAndMakesNoTestCase(t *testing.T) {
+	s := newService(t)
+	s.Spans(slices.Concat(trial(1, "main", "a", 1, "true"), trial(2, "pr", "a", 2, "false"))...)
+	s.says(s.gate(1, "--run", "pr", "--baseline", "main", "--timeout", "0"), "first change")
+	if err := s.conn.Exec(t.Context(), "INSERT INTO erased_traces (project, trace_id) SELECT 'default', unhex(?)", schema.TraceID{15: 1}.String()); err != nil {
+		t.Fatal(err)
+	}
+	if printed := s.gate(1, "--run", "pr", "--baseline", "main", "--timeout", "0"); strings.Contains(printed, "first change") {
+		t.Errorf("what is gone is named as a change:\n%s", printed)
+	}
+	_, log := s.dataset("--filter", "eval")
+	s.says(log, "This trace was erased", "Wrote 1 test case,")
 }
 
 func TestTheGatesReportsKeepUsersTextAsText(t *testing.T) {
