@@ -120,11 +120,11 @@ func TestEveryMeasureAndDimensionCanFire(t *testing.T) {
 	for _, m := range schema.Measures {
 		add(m.Name, "")
 	}
-	for _, dimension := range []string{"finding", "steps", "step", "user_id", `'attr["a.b"]'`} {
+	for _, dimension := range []string{"finding", "steps", "step", "user_id", "score_name", "eval", `'attr["a.b"]'`} {
 		add("cost_usd", dimension)
 	}
 	l := newLedger(t, "  rules:\n"+strings.Join(rules, "\n"))
-	l.write(trace(1, l.now, slices.Concat(modelCalls(2, cent), toolCalls("t", 1, 2), checks(1, 2))...))
+	l.write(scored(trace(1, l.now, slices.Concat(modelCalls(2, cent), toolCalls("t", 1, 2), checks(1, 2))...), "help", 0.5, l.now))
 	for _, e := range l.step(tick, want...) {
 		asked := query.MetricsRequest{Metrics: []string{e.Metric}, From: l.now.Add(-time.Minute), To: l.now}
 		if total := must(l.options.Reader.Metrics(t.Context(), asked)).Total.Values[0]; *e.Value != total.Number || len(e.Traces) != 1 || len(l.follow(e.URL)) != 1 {
