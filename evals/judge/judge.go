@@ -50,8 +50,8 @@ func Compile(spec Spec, maxBytes int) (*Judge, config.Problems) {
 		problems.Add("", "set either judge (%s) or prompt", strings.Join(names, ", "))
 	case own == "":
 		problems.OneOf("judge", spec.Judge, names...)
-	case len(own) > maxBytes/3:
-		problems.Add("prompt", "takes over a third of the model's max_input_bytes, which leaves too little for the run")
+	case len(own) > maxBytes/4:
+		problems.Add("prompt", "takes over a quarter of the model's max_input_bytes, which leaves too little for the run")
 	default:
 		j.Name, j.criterion = "custom", custom(own)
 	}

@@ -25,7 +25,7 @@ const (
 	maxModels = 8
 )
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+var validName = regexp.MustCompile(`^\PC{1,64}$`)
 
 // Config is the evaluators section of the config file.
 type Config struct {
@@ -127,8 +127,8 @@ func (c Config) compile(project string) ([]*evaluator, config.Problems) {
 }
 
 func (b *compiler) checkName(path, name string, taken bool) {
-	if !validName.MatchString(name) {
-		b.Add(path+".name", "must be 1 to 64 letters, digits, dots, dashes or underscores")
+	if !validName.MatchString(name) || name != strings.TrimSpace(name) {
+		b.Add(path+".name", "must be 1 to 64 printable characters, with no space at either end")
 	} else if taken {
 		b.Add(path+".name", "%q is taken", name)
 	}

@@ -14,7 +14,7 @@ models:
   - {name: a, url: "ftp://secret", model: x, daily_usd: 0}
 rules:
   - {name: empty}
-  - {name: bad name, pattern: "(", sample: 10}
+  - {name: "bad\tname", pattern: "(", sample: 10}
   - {name: empty, max_steps: 3, filter: agnet == "x"}
   - {name: file, json_schema: {$ref: other.json}}
 judges:

@@ -25,6 +25,16 @@ func oneLine(text string) string {
 	return fmt.Sprintf("%.500s", strings.Join(strings.Fields(text), " "))
 }
 
+// faultsOf sorts what the library lists in no fixed order, after a line that names the schema.
+func faultsOf(invalid error) string {
+	faults := strings.Split(invalid.Error(), "\n")[1:]
+	for i, fault := range faults {
+		faults[i] = strings.TrimLeft(fault, " -")
+	}
+	slices.Sort(faults)
+	return oneLine(strings.Join(faults, "; "))
+}
+
 func schemaCheck(compiled *jsonschema.Schema) func(string) schema.Verdict {
 	return func(answer string) schema.Verdict {
 		value, err := jsonschema.UnmarshalJSON(strings.NewReader(answer))
@@ -32,10 +42,7 @@ func schemaCheck(compiled *jsonschema.Schema) func(string) schema.Verdict {
 			return fail("The answer is not JSON.")
 		}
 		if err := compiled.Validate(value); err != nil {
-			// The library lists its faults in no fixed order, after a line that names the schema.
-			faults := strings.Split(err.Error(), "\n")[1:]
-			slices.Sort(faults)
-			return fail("The answer does not fit the schema: %s.", oneLine(strings.Join(faults, " ")))
+			return fail("The answer does not fit the schema: %s.", faultsOf(err))
 		}
 		return pass()
 	}

@@ -102,7 +102,11 @@ func compileSchema(written any) (*jsonschema.Schema, error) {
 	if err := compiler.AddResource(name, document); err != nil {
 		return nil, err
 	}
-	return compiler.Compile(name)
+	compiled, err := compiler.Compile(name)
+	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
+		return nil, errors.New("is not a valid JSON Schema: " + faultsOf(invalid.Err))
+	}
+	return compiled, err
 }
 
 // ReadsContent reports whether Check needs a transcript.
