@@ -3,6 +3,7 @@ package dashboards
 import (
 	"bytes"
 	"cmp"
+	"encoding/hex"
 	"fmt"
 	"net/url"
 	"os"
@@ -269,14 +270,15 @@ func (s site) exec(t *testing.T, statements ...string) {
 
 func TestTheTraceViewGetsTheColumnsThatGrafanaNeeds(t *testing.T) {
 	s, id := newSite(t), strings.Repeat("ab", 16)
-	s.exec(t, `INSERT INTO contents VALUES ('default', '2026-03-01', unhex('`+id+`'), 1, '["hello"'), ('default', '2026-03-01', unhex('`+id+`'), 2, ',"bye"')`,
-		`INSERT INTO spans (project, trace_id, span_id, parent_id, copy, start, duration_ns, status, name, origin, attr_shape, attr_values,
-			notes.time, notes.name, notes.link, notes.attr_shape, notes.attr_values) VALUES
-		('default', unhex('`+id+`'), 'aaaaaaaa', '', 9, '2026-03-01 00:00:00', 1000000, 0, 'stale', '{}', '', [], [], [], [], [], []),
-		('default', unhex('`+id+`'), 'aaaaaaaa', '', 1, '2026-03-01 00:00:00', 9000000, 0, 'run', '{"resource":{"service.name":"shop"}}', '', [], [], [], [], [], []),
+	values := schema.AppendField(schema.AppendField(nil, "123456789"), "\x01\x00\x00\x00\x00\x00\x00\x00\xff\x00\x00\x00\x00\x00\x00\x00]")
+	notes := schema.Note{Time: 1772323200001000000, Name: "exception", Shape: "stype", Values: string(schema.AppendField(nil, "Timeout"))}.Append(nil)
+	notes = schema.Note{Link: "a link"}.Append(notes)
+	s.exec(t, `INSERT INTO contents VALUES ('default', '2026-03-01', unhex('`+id+`'), 1, '["hello"'), ('default', '2026-03-01', unhex('`+id+`'), 255, ',"bye"')`,
+		`INSERT INTO spans (project, trace_id, span_id, parent_id, copy, start, duration_ns, status, name, origin, attr_shape, attr_values, notes) VALUES
+		('default', unhex('`+id+`'), 'aaaaaaaa', '', 9, '2026-03-01 00:00:00', 1000000, 0, 'stale', '{}', '', '', ''),
+		('default', unhex('`+id+`'), 'aaaaaaaa', '', 1, '2026-03-01 00:00:00', 9000000, 0, 'run', '{"resource":{"service.name":"shop"}}', '', '', ''),
 		('default', unhex('`+id+`'), 'bbbbbbbb', 'aaaaaaaa', 1, '2026-03-01 00:00:00.0005', 2500000, 2, 'chat', '{"resource":{"pid":7,"service.name":"shop"}}',
-			'itokens\x1fAprompt', ['123456789', '\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0]'],
-			[1772323200001000000, 0], ['exception', ''], ['', 'a link'], ['stype', ''], [['Timeout'], []])`)
+			'itokens\x1fAprompt', unhex('`+hex.EncodeToString(values)+`'), unhex('`+hex.EncodeToString(notes)+`'))`)
 	s.variables = map[string][]string{"project": {"default"}, "trace": {" " + strings.ToUpper(id)}}
 	got := s.run(t, load(t, "traces").Panels[1].Targets[0].RawSQL)
 	type tags = []map[string]string

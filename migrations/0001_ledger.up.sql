@@ -6,9 +6,9 @@ CREATE TABLE IF NOT EXISTS spans (
     project        LowCardinality(String),
     day            Date,
     trace_id       FixedString(16),
-    span_id        FixedString(8),
+    span_id        FixedString(8) CODEC(NONE),
     parent_id      FixedString(8),
-    copy           UInt16,
+    copy           UInt16 CODEC(NONE),
     start          DateTime64(9, 'UTC') CODEC(Delta, ZSTD(1)),
     duration_ns    UInt64 CODEC(T64, ZSTD(1)),
     kind           UInt8,
@@ -20,9 +20,9 @@ CREATE TABLE IF NOT EXISTS spans (
     trace_state    String,
     origin         LowCardinality(String),
     attr_shape     LowCardinality(String),
-    attr_values    Array(String),
-    -- Events, then links.
-    notes          Nested(time Int64, name String, link String, attr_shape String, attr_values Array(String))
+    attr_values    String,
+    -- Events, then links, as schema/notes.go has them.
+    notes          String
 ) ENGINE = ReplacingMergeTree
 PARTITION BY day
 ORDER BY (project, trace_id, start, span_id, copy)
@@ -41,7 +41,7 @@ CREATE TABLE IF NOT EXISTS span_logs (
     name        LowCardinality(String),
     origin      LowCardinality(String),
     attr_shape  LowCardinality(String),
-    attr_values Array(String)
+    attr_values String
 ) ENGINE = ReplacingMergeTree
 PARTITION BY day
 ORDER BY (project, trace_id, span_id, time, hash)
@@ -54,7 +54,7 @@ CREATE TABLE IF NOT EXISTS contents (
     project  LowCardinality(String),
     day      Date,
     trace_id FixedString(16),
-    hash     UInt64,
+    hash     UInt64 CODEC(NONE),
     text     String
 ) ENGINE = ReplacingMergeTree
 PARTITION BY day

@@ -2,8 +2,6 @@ package pipeline
 
 import (
 	"encoding/binary"
-	"iter"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -130,39 +128,3 @@ func (b *batch) finish(err error, config Config) {
 	b.outcome, b.items, b.erased = &outcome{done: make(chan struct{})}, 0, 0
 	b.opened.Store(nil)
 }
-
-// link is the newest item of a chain, counted from 1. Zero is the empty chain.
-type link int32
-
-// chains keeps many short lists in one slice, so that a batch allocates nothing for each trace.
-type chains[T any] struct {
-	items []T
-	older []link
-}
-
-// add puts a zero item at the head of a chain. The result is valid until the next call.
-func (c *chains[T]) add(head *link) *T {
-	var zero T
-	c.items, c.older = append(c.items, zero), append(c.older, *head)
-	*head = link(len(c.items))
-	return &c.items[*head-1]
-}
-
-// all walks a chain from its newest item.
-func (c *chains[T]) all(head link) iter.Seq[*T] {
-	return func(yield func(*T) bool) {
-		for ; head != 0 && yield(&c.items[head-1]); head = c.older[head-1] { //nolint:revive // The header does the work.
-		}
-	}
-}
-
-func (c *chains[T]) appendTo(dst []T, head link) []T {
-	start := len(dst)
-	for ; head != 0; head = c.older[head-1] {
-		dst = append(dst, c.items[head-1])
-	}
-	slices.Reverse(dst[start:])
-	return dst
-}
-
-func (c *chains[T]) reset() { c.items, c.older = c.items[:0], c.older[:0] }

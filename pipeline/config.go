@@ -17,8 +17,8 @@ type Config struct {
 func DefaultConfig() Config {
 	return Config{
 		FlushInterval: 250 * time.Millisecond,
-		BatchSpans:    64_000,
-		BatchBytes:    24 << 20,
+		BatchSpans:    100_000,
+		BatchBytes:    40 << 20,
 		HoldOrdinary:  24 * time.Hour,
 	}
 }

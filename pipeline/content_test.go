@@ -22,7 +22,7 @@ func storedAttrs(t *testing.T, conn driver.Conn, id schema.SpanID) []schema.Attr
 	t.Helper()
 	var (
 		shape    string
-		values   []string
+		values   string
 		contents map[uint64]string
 	)
 	err := conn.QueryRow(t.Context(), `SELECT attr_shape, attr_values,

@@ -35,7 +35,7 @@ func newRecorder(rules Rules, memorySize int) (*recorder, error) {
 }
 
 func (r *recorder) begin(into *buffers, t *trace, start int64) {
-	day := proto.ToDate(schema.PartitionDay(time.Unix(0, start), r.now))
+	day := proto.Date(schema.PartitionDay(time.Unix(0, start), r.now).Unix() / schema.SecondsPerDay)
 	r.into, r.place = into, store.Place{Project: t.project, Day: day, TraceID: t.id}
 	r.seed = t.seed + uint64(day)
 }

@@ -22,7 +22,7 @@ func TestSearchesAndSessionsReadLittleOfTheStore(t *testing.T) {
 	mustExec(t, conn, `INSERT INTO traces (project, trace_id, hour, start, last_end, session_id)
 		SELECT project, trace_id, toStartOfHour(start), start, start, toString(intDiv(number, 5)) `+rows)
 	mustExec(t, conn, fmt.Sprintf("INSERT INTO contents (project, trace_id, day, text) SELECT project, trace_id, toDate(start), repeat('x', %d) %s", textSize, rows))
-	mustExec(t, conn, "INSERT INTO spans (project, trace_id, day, attr_shape, attr_values) SELECT project, trace_id, toDate(start), 'sroute', ['/'] "+rows)
+	mustExec(t, conn, "INSERT INTO spans (project, trace_id, day, attr_shape, attr_values) SELECT project, trace_id, toDate(start), 'sroute', '/\\xff\\0' "+rows)
 
 	reader, oneDay := New(conn, Options{}), Scope{schema.DefaultProject, lastMidnight().Add(-72 * time.Hour), lastMidnight().Add(-48 * time.Hour)}
 	const textOfADay = count / 20 * textSize

@@ -84,7 +84,7 @@ func (c detailCompiler) testAttribute(key, test string) string {
 	separator := regexp.QuoteMeta(schema.LabelSeparator)
 	pattern := fmt.Sprintf("^((?:[^%[1]s]*%[1]s)*?.)%[2]s(?:%[1]s|$)", separator, regexp.QuoteMeta(key))
 	before := "extract(attr_shape, " + c.args.text(pattern) + ")"
-	stored := fmt.Sprintf("attr_values[countSubstrings(%s, %s) + 1]", before, c.args.text(schema.LabelSeparator))
+	stored := fmt.Sprintf("%s[countSubstrings(%s, %s) + 1]", schema.SplitFieldsSQL("attr_values"), before, c.args.text(schema.LabelSeparator))
 	inPlace, held := "match("+before+", '[a-z]$')", "match("+before+", '[A-Z]$')"
 
 	pieces := c.rows("trace_id, hash", "contents", c.rows("day, trace_id", "spans", c.places, held),

@@ -189,17 +189,21 @@ func (s *spanRow) sent(contents map[uint64]string) (span schema.Span, err error)
 		SpanID: spanIDOf(s.id), ParentID: spanIDOf(s.parentID), TraceState: s.traceState, Flags: s.flags, Name: s.name,
 		SpanKind: s.spanKind, Start: s.start, End: s.start + s.duration, Status: schema.StatusCode(s.status), StatusMessage: s.statusMessage,
 	}
-	for i, target := range s.noteLinks {
-		attrs, err := schema.ParseAttrs(s.noteShapes[i], s.noteValues[i], contents)
+	notes, err := schema.ParseNotes(s.notes)
+	if err != nil {
+		return span, err
+	}
+	for _, note := range notes {
+		attrs, err := schema.ParseAttrs(note.Shape, note.Values, contents)
 		if err != nil {
 			return span, err
 		}
-		if target == "" {
-			span.Events = append(span.Events, schema.Event{Time: s.noteTimes[i], Name: s.noteNames[i], Attrs: attrs})
+		if note.Link == "" {
+			span.Events = append(span.Events, schema.Event{Time: note.Time, Name: note.Name, Attrs: attrs})
 			continue
 		}
 		link := schema.Link{Attrs: attrs}
-		link.SpanID = spanIDOf(target[copy(link.TraceID[:], target):])
+		link.TraceID, link.SpanID = note.Target()
 		span.Links = append(span.Links, link)
 	}
 	span.Attrs, err = schema.ParseAttrs(s.shape, s.values, contents)

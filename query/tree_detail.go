@@ -112,17 +112,21 @@ func (r *restorer) restore(span *TreeSpan) (err error) {
 }
 
 func (r *restorer) restoreNotes(row *spanRow, detail *SpanDetail) error {
-	for i, target := range row.noteLinks {
-		attributes, err := r.attributes(row.noteShapes[i], row.noteValues[i])
+	notes, err := schema.ParseNotes(row.notes)
+	if err != nil {
+		return err
+	}
+	for _, note := range notes {
+		attributes, err := r.attributes(note.Shape, note.Values)
 		if err != nil {
 			return err
 		}
-		if target == "" {
-			detail.Events = append(detail.Events, SpanEvent{fromNanos(row.noteTimes[i]), row.noteNames[i], attributes})
+		if note.Link == "" {
+			detail.Events = append(detail.Events, SpanEvent{fromNanos(note.Time), note.Name, attributes})
 			continue
 		}
 		link := SpanLink{Attributes: attributes}
-		link.SpanID = spanIDOf(target[copy(link.TraceID[:], target):])
+		link.TraceID, link.SpanID = note.Target()
 		detail.Links = append(detail.Links, link)
 	}
 	return nil
@@ -141,7 +145,7 @@ func (r *restorer) restoreLogs(rows []*logRow) (logs []SpanLog, err error) {
 	return logs, nil
 }
 
-func (r *restorer) attributes(shape string, values []string) (map[string]schema.Value, error) {
+func (r *restorer) attributes(shape, values string) (map[string]schema.Value, error) {
 	attrs, err := schema.ParseAttrs(shape, values, r.contents)
 	for _, attr := range attrs {
 		r.budget -= len(attr.Value.Text)

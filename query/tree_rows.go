@@ -15,13 +15,9 @@ type spanRow struct {
 	kind, spanKind, status uint8
 	name, statusMessage    string
 
-	flags                     uint32
-	traceState, origin, shape string
-	values                    []string
-	// Notes are events, then links.
-	noteTimes                        []int64
-	noteNames, noteLinks, noteShapes []string
-	noteValues                       [][]string
+	flags                uint32
+	traceState, origin   string
+	shape, values, notes string
 }
 
 func (s *spanRow) fields(detail TreeDetail) selection {
@@ -36,9 +32,7 @@ func (s *spanRow) fields(detail TreeDetail) selection {
 	}
 	return append(outline, selection{
 		{"flags", &s.flags}, {"trace_state", &s.traceState}, {"origin", &s.origin},
-		{"attr_shape", &s.shape}, {"attr_values", &s.values},
-		{"notes.time", &s.noteTimes}, {"notes.name", &s.noteNames}, {"notes.link", &s.noteLinks},
-		{"notes.attr_shape", &s.noteShapes}, {"notes.attr_values", &s.noteValues},
+		{"attr_shape", &s.shape}, {"attr_values", &s.values}, {"notes", &s.notes},
 	}...)
 }
 
@@ -61,9 +55,8 @@ func (s *spanRow) outline() *TreeSpan {
 
 // logRow is a log record, as it is stored.
 type logRow struct {
-	spanID, name, shape string
-	time                int64
-	values              []string
+	spanID, name, shape, values string
+	time                        int64
 }
 
 func (l *logRow) fields() selection {

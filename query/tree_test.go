@@ -75,7 +75,7 @@ func TestContentsPastTheBudgetAreLeftOutAndFlagged(t *testing.T) {
 	for i := range stored.spans {
 		row := &stored.spans[i]
 		row.shape = string(schema.AppendShape(schema.AppendShape(nil, "prompt", schema.TypeString, true), "model", schema.TypeString, false))
-		row.origin, row.values = "{}", []string{storedSpanID(0), "m"}
+		row.origin, row.values = "{}", string(schema.AppendField(schema.AppendField(nil, storedSpanID(0)), "m"))
 	}
 	tree, restorer := stored.tree(), stored.restorer()
 	restorer.budget = 150

@@ -50,6 +50,7 @@ func tracesView() View {
 func spansView() View {
 	const trace = "project = {project:String} AND trace_id = toFixedString(unhex(if(match({trace_id:String}, '^[0-9a-fA-F]{32}$'), {trace_id:String}, '')), 16)"
 	attributes := func(shape, values string) string {
+		values = schema.SplitFieldsSQL(values)
 		keys := fmt.Sprintf(`arrayResize(splitByChar('\x%x', %s), length(%s))`, schema.LabelSeparator, shape, values)
 		return fmt.Sprintf(`mapFromArrays(arrayMap(key -> substring(key, 2), %[1]s), arrayMap((key, value) -> if(key >= 'a', value,
     arrayStringConcat(arrayMap(at -> transform(reinterpretAsUInt64(substring(value, at * %[3]d + 1, %[3]d)), texts.1, texts.2, ''),
@@ -63,12 +64,13 @@ SELECT lower(hex(s.trace_id)) AS trace_id, lower(hex(s.span_id)) AS span_id,
   JSONExtractString(s.origin, 'resource', 'service.name') AS service, JSONExtractString(s.origin, 'scope') AS instrumentation,
   JSONExtract(s.origin, 'resource', 'Map(String, String)') AS resource,
   %[3]s AS attributes,
-  arrayFilter((event, link) -> link = '', arrayMap((nanos, event, shape, values) -> CAST((fromUnixTimestamp64Nano(nanos), event, %[4]s),
+  arrayMap(note -> CAST((fromUnixTimestamp64Nano(toInt64(note[1])), note[2], %[4]s),
       'Tuple(time DateTime64(9), name String, attributes Map(String, String))'),
-    s.notes.time, s.notes.name, s.notes.attr_shape, s.notes.attr_values), s.notes.link) AS events
-FROM (SELECT * FROM spans WHERE %[1]s
+    arrayFilter(note -> note[3] = '', arraySplit((field, n) -> n %% %[6]d = 1, s.note_fields, arrayEnumerate(s.note_fields)))) AS events
+FROM (SELECT *, %[5]s AS note_fields FROM spans WHERE %[1]s
   ORDER BY toUnixTimestamp64Nano(start) + duration_ns DESC, copy DESC LIMIT 1 BY span_id) AS s`,
-		trace, strings.Join(schema.KindNames, "', '"), attributes("s.attr_shape", "s.attr_values"), attributes("shape", "values"))}
+		trace, strings.Join(schema.KindNames, "', '"), attributes("s.attr_shape", "s.attr_values"), attributes("note[4]", "note[5]"),
+		schema.SplitFieldsSQL("notes"), schema.NoteFields)}
 }
 
 func operationViews() []View {

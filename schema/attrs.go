@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// A list of attributes is stored as a shape and its values. The shape is each attribute's type letter and
+// A list of attributes is stored as a shape and a list of values. The shape is each attribute's type letter and
 // key, joined by LabelSeparator. Spans have few distinct shapes, so keys cost next to nothing.
 //
 // A capital type letter marks a value whose text is in the contents table. The stored value is then a run of
@@ -33,11 +33,11 @@ func AppendShape(shape []byte, key string, typ ValueType, inContents bool) []byt
 }
 
 // ParseAttrs reads stored attributes back. A value whose text is no longer among the contents is left out.
-func ParseAttrs(shape string, values []string, contents map[uint64]string) ([]Attr, error) {
+func ParseAttrs(shape string, stored string, contents map[uint64]string) ([]Attr, error) {
 	if shape == "" {
 		return nil, nil
 	}
-	fields := strings.Split(shape, LabelSeparator)
+	fields, values := strings.Split(shape, LabelSeparator), SplitFields(stored)
 	if len(fields) != len(values) {
 		return nil, fmt.Errorf("stored attributes have %d keys and %d values", len(fields), len(values))
 	}

@@ -8,49 +8,30 @@ import (
 
 // Attrs is a list of attributes in stored form, which is built one attribute at a time.
 type Attrs struct {
-	shape   []byte
-	values  text
-	scratch []byte
+	shape, values, scratch []byte
 }
 
 // Add appends a value that is stored in place.
 func (a *Attrs) Add(key string, value schema.Value) {
 	a.shape = schema.AppendShape(a.shape, key, value.Type, false)
-	if value.HasText() {
-		a.values.Append(value.Text)
-		return
+	if !value.HasText() {
+		a.scratch = value.AppendText(a.scratch[:0])
+		value.Text = borrow(a.scratch)
 	}
-	a.scratch = value.AppendText(a.scratch[:0])
-	a.values.AppendBytes(a.scratch)
+	a.values = schema.AppendField(a.values, value.Text)
 }
 
 // AddContent appends a value as references to the contents table.
 func (a *Attrs) AddContent(key string, typ schema.ValueType, refs []byte) {
 	a.shape = schema.AppendShape(a.shape, key, typ, true)
-	a.values.AppendBytes(refs)
+	a.values = schema.AppendField(a.values, borrow(refs))
 }
 
 // Values is the stored form of the values, for hashing.
-func (a *Attrs) Values() []byte { return a.values.wire }
+func (a *Attrs) Values() []byte { return a.values }
 
 // Reset empties the list.
-func (a *Attrs) Reset() {
-	a.shape = a.shape[:0]
-	a.values.Reset()
-}
-
-type attrValues struct {
-	offsets proto.ColUInt64
-	values  text
-}
-
-func (c *attrValues) column() array { return array{&c.offsets, &c.values} }
-
-func (c *attrValues) append(attrs *Attrs) {
-	c.values.wire = append(c.values.wire, attrs.values.wire...)
-	c.values.count += attrs.values.count
-	c.offsets.Append(uint64(c.values.count))
-}
+func (a *Attrs) Reset() { a.shape, a.values = a.shape[:0], a.values[:0] }
 
 // Place is the project, partition and trace that a row of detail belongs to.
 type Place struct {
@@ -89,12 +70,10 @@ type SpanRows struct {
 	flags                     proto.ColUInt32
 	name, origin, shape       dictionary
 	statusMessage, traceState text
-	values                    attrValues
+	values, notes             text
 
-	notes                         proto.ColUInt64
-	noteTime                      proto.ColInt64
-	noteName, noteLink, noteShape text
-	noteValues                    attrValues
+	// noted is the events and links of the span that will be appended next.
+	noted []byte
 }
 
 // NewSpanRows makes an empty block.
@@ -115,32 +94,24 @@ func NewSpanRows() *SpanRows {
 	r.add("trace_state", &r.traceState)
 	r.add("origin", &r.origin)
 	r.add("attr_shape", &r.shape)
-	r.add("attr_values", r.values.column())
-	r.add("notes.time", array{&r.notes, &r.noteTime})
-	r.add("notes.name", array{&r.notes, &r.noteName})
-	r.add("notes.link", array{&r.notes, &r.noteLink})
-	r.add("notes.attr_shape", array{&r.notes, &r.noteShape})
-	r.add("notes.attr_values", array{&r.notes, r.noteValues.column()})
+	r.add("attr_values", &r.values)
+	r.add("notes", &r.notes)
 	return r
 }
 
 // AddEvent adds an event to the span that will be appended next.
 func (r *SpanRows) AddEvent(event *schema.Event, attrs *Attrs) {
-	r.addNote(event.Time, event.Name, nil, attrs)
+	r.addNote(schema.Note{Time: event.Time, Name: event.Name}, attrs)
 }
 
-// AddLink adds a link to the span that will be appended next. Its target is stored as 24 bytes: the trace id, then
-// the span id.
+// AddLink adds a link to the span that will be appended next.
 func (r *SpanRows) AddLink(link *schema.Link, attrs *Attrs) {
-	r.addNote(0, "", append(link.TraceID[:], link.SpanID[:]...), attrs)
+	r.addNote(schema.Note{Link: string(link.TraceID[:]) + string(link.SpanID[:])}, attrs)
 }
 
-func (r *SpanRows) addNote(time int64, name string, link []byte, attrs *Attrs) {
-	r.noteTime.Append(time)
-	r.noteName.Append(name)
-	r.noteLink.AppendBytes(link)
-	r.noteShape.AppendBytes(attrs.shape)
-	r.noteValues.append(attrs)
+func (r *SpanRows) addNote(note schema.Note, attrs *Attrs) {
+	note.Shape, note.Values = borrow(attrs.shape), borrow(attrs.values)
+	r.noted = note.Append(r.noted)
 }
 
 // Append adds a span, whose origin is given as JSON. copyHash tells apart different spans with one id.
@@ -160,8 +131,9 @@ func (r *SpanRows) Append(place Place, span *schema.Span, kind schema.Kind, copy
 	r.traceState.Append(span.TraceState)
 	r.origin.Append(origin)
 	r.shape.AppendBytes(attrs.shape)
-	r.values.append(attrs)
-	r.notes.Append(uint64(len(r.noteTime)))
+	r.values.AppendBytes(attrs.values)
+	r.notes.AppendBytes(r.noted)
+	r.noted = r.noted[:0]
 }
 
 // LogRows is a block for the span_logs table.
@@ -172,7 +144,7 @@ type LogRows struct {
 	time                proto.ColInt64
 	hash                proto.ColUInt64
 	name, origin, shape dictionary
-	values              attrValues
+	values              text
 }
 
 // NewLogRows makes an empty block.
@@ -185,7 +157,7 @@ func NewLogRows() *LogRows {
 	r.add("name", &r.name)
 	r.add("origin", &r.origin)
 	r.add("attr_shape", &r.shape)
-	r.add("attr_values", r.values.column())
+	r.add("attr_values", &r.values)
 	return r
 }
 
@@ -198,7 +170,7 @@ func (r *LogRows) Append(place Place, record *schema.LogRecord, hash uint64, ori
 	r.name.Append(record.EventName)
 	r.origin.Append(origin)
 	r.shape.AppendBytes(attrs.shape)
-	r.values.append(attrs)
+	r.values.AppendBytes(attrs.values)
 }
 
 // ContentRows is a block for the contents table.

@@ -2,6 +2,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,9 +23,10 @@ import (
 const DefaultName = "spanledger"
 
 const (
-	dialTimeout  = 5 * time.Second
-	maxOpenConns = 24
-	maxIdleConns = 8
+	dialTimeout     = 5 * time.Second
+	maxOpenConns    = 24
+	maxIdleConns    = 8
+	sendBufferBytes = 256 << 10
 )
 
 // Config names a team's own ClickHouse.
@@ -77,6 +79,8 @@ func Options(dsn string) (*clickhouse.Options, error) {
 	}
 	// Or every pooled connection would come to keep a buffer the size of a batch.
 	options.FreeBufOnConnRelease = true
+	// A block is sent column by column, so that this buffer need not grow to hold all of it.
+	options.MaxCompressionBuffer = cmp.Or(options.MaxCompressionBuffer, sendBufferBytes)
 	// An acknowledged insert must be on disk, and be seen by the next read.
 	options.Settings["async_insert"] = 0
 	return options, nil

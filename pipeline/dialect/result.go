@@ -44,7 +44,7 @@ func mayReportError(text string) bool { return containsAny(text, "rror", "succes
 func isErrorText(start, end string) bool {
 	return hasAnyPrefix(start, []string{"An error occurred while running the tool", "Error executing tool", "Error calling tool"}) ||
 		strings.HasPrefix(start, "Error") && strings.HasSuffix(end, "Please fix your mistakes.") ||
-		containsAny(end, "isError=True", "'isError': True")
+		strings.Contains(end, "True") && containsAny(end, "isError=True", "'isError': True")
 }
 
 // toolMessage finds LangChain's ToolMessage inside its serialised forms. Any other object is its own message.

@@ -70,8 +70,9 @@ func newVocabulary(cfg Config) (*vocabulary, error) {
 		}
 	}
 	v.keys[schema.ScenarioAttr] = rule{label: schema.ScenarioAttr}
+	err := v.configure(cfg)
 	v.lookup = memo.New(v.derive)
-	return v, v.configure(cfg)
+	return v, err
 }
 
 func (v *vocabulary) add(i int) {

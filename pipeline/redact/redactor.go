@@ -47,9 +47,9 @@ func New(cfg Config, key []byte) (*Redactor, error) {
 		return nil, err
 	}
 	r := &Redactor{enabled: cfg.Enabled, patterns: patterns, drops: drops}
-	r.keys = memo.New(r.inspect)
 	r.tags.mac = hmac.New(sha256.New, key)
 	r.scan.init()
+	r.keys = memo.New(r.inspect)
 	return r, nil
 }
 
