@@ -18,7 +18,7 @@ rules:
   - {name: empty, max_steps: 3, filter: agnet == "x"}
   - {name: file, json_schema: {$ref: other.json}}
 judges:
-  - {name: j, judge: relevence, model: b}
+  - {name: j, judge: relevant, model: b}
   - {name: k, judge: memory, prompt: both, pass_at: 4}`)
 	_, err := c.Check(path)
 	if err == nil || strings.Contains(err.Error(), "secret") {
