@@ -28,7 +28,7 @@ run: ## Build and start everything in one process; pass flags as ARGS=--demo
 test: ## Run the tests, on a real ClickHouse; narrow them with PKGS=./query/...
 	go test $(TESTFLAGS) $(PKGS)
 
-test-race: PKGS = ./pipeline/... ./alerts/... ./api ./store ./migrations ./internal/access ./internal/engine
+test-race: PKGS = ./pipeline/... ./alerts/... ./evals/online ./api ./store ./migrations ./internal/access ./internal/engine
 test-race: ## Run the packages that share state between goroutines under the race detector (needs a C compiler)
 	CGO_ENABLED=1 go test -race -short -timeout 20m $(TESTFLAGS) $(PKGS)
 

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"spanledger/pipeline/facts"
@@ -10,7 +11,7 @@ import (
 	"spanledger/store"
 )
 
-// erasedName stands in for the names of an erased trace's spans, which can hold anything.
+// erasedName stands in for the names of an erased trace's spans and its scores' labels and sources, which can hold anything.
 const erasedName = "erased"
 
 // Purge replaces the facts and summaries of traces with anonymous ones that have the same numbers, and deletes their
@@ -96,21 +97,33 @@ func removeIdentity(set *facts.Set) {
 	for i := range set.Events {
 		removeFrom(&set.Events[i].Details, nil, nil)
 	}
-	removeExplanations(set.Scores)
+	anonymizeScores(set)
 }
 
 func removeFrom(d *facts.Details, origin *facts.Origin, tripwires []string) {
 	d.UserID, d.SessionID, d.Attrs, d.Name = "", "", nil, anonymousName(d.Name, tripwires)
-	removeExplanations(d.Scores)
 	if origin != nil {
 		origin.UserID, origin.SessionID, origin.Attrs = "", "", nil
 	}
 }
 
-func removeExplanations(scores []schema.Score) {
-	for i := range scores {
-		scores[i].Explanation = ""
+// anonymizeScores numbers the senders' own sources, so that the scores of several people stay apart.
+func anonymizeScores(set *facts.Set) {
+	sources, numbered := map[string]string{}, 0
+	for _, own := range schema.OwnSources() {
+		sources[own] = own
 	}
+	set.EachScore(func(score *schema.Score) {
+		if sources[score.Source] == "" {
+			numbered++
+			sources[score.Source] = erasedName + "-" + strconv.Itoa(numbered)
+		}
+		withdrawn := score.Blank()
+		score.Source, score.Label, score.Explanation = sources[score.Source], "", ""
+		if score.Blank() && !withdrawn {
+			score.Label = erasedName
+		}
+	})
 }
 
 // anonymousName keeps the end of a name only where it is that of a tripped guardrail, whose span is found by it.

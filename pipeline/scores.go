@@ -24,8 +24,6 @@ const (
 	scoreTimeout = 30 * time.Second
 	// maxScoreGroup is the number of scores past which a group takes no further call.
 	maxScoreGroup = 10_000
-	// defaultScoreSource is the source of a score that names none.
-	defaultScoreSource = "api"
 )
 
 // ErrErased is why a score of an erased trace is refused.
@@ -76,13 +74,24 @@ func NewScoreWriter(db *store.Store, rules Rules) (*ScoreWriter, error) {
 // time gets the present, and one with no source gets "api". An error of type RefusedScores means that all others were
 // stored. After any other error the call can be repeated.
 func (w *ScoreWriter) Write(ctx context.Context, project string, scores []schema.TraceScore) error {
-	call := &scoreCall{project: project, scores: slices.Clone(scores), refused: RefusedScores{}, done: make(chan error, 1)}
+	refused := RefusedScores{}
 	for i := range scores {
 		if err := scores[i].Validate(); err != nil {
-			call.refused[i] = err
+			refused[i] = err
 		}
 	}
-	if len(call.refused) < len(scores) {
+	return w.write(ctx, project, slices.Clone(scores), refused)
+}
+
+// Withdraw takes back a score of a whole trace, as of a time in Unix nanoseconds. A later score counts again.
+func (w *ScoreWriter) Withdraw(ctx context.Context, project string, id schema.TraceID, name, source string, at int64) error {
+	blank := schema.TraceScore{TraceID: id, Score: schema.Score{Name: name, Source: source, Time: at}}
+	return w.write(ctx, project, []schema.TraceScore{blank}, RefusedScores{})
+}
+
+func (w *ScoreWriter) write(ctx context.Context, project string, scores []schema.TraceScore, refused RefusedScores) error {
+	call := &scoreCall{project: project, scores: scores, refused: refused, done: make(chan error, 1)}
+	if len(refused) < len(scores) {
 		w.enqueue(call)
 		select {
 		case err := <-call.done:
@@ -105,7 +114,7 @@ func (w *ScoreWriter) enqueue(call *scoreCall) {
 	for i := range call.scores {
 		score := &call.scores[i]
 		w.stamped = max(w.stamped+1, time.Now().UnixNano())
-		score.Time, score.Source = cmp.Or(score.Time, w.stamped), cmp.Or(score.Source, defaultScoreSource)
+		score.Time, score.Source = cmp.Or(score.Time, w.stamped), cmp.Or(score.Source, schema.SourceAPI)
 	}
 	w.waiting = append(w.waiting, call)
 	if !w.writing {

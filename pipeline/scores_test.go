@@ -1,9 +1,11 @@
 package pipeline_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"spanledger/internal/testdb"
 	"spanledger/internal/testpipe"
 	"spanledger/pipeline"
+	"spanledger/pipeline/importer"
 	"spanledger/pipeline/price"
 	"spanledger/query"
 	"spanledger/schema"
@@ -158,4 +161,37 @@ func TestBadScoresAndErasedTracesAreRefusedAlone(t *testing.T) {
 	}
 	s.shows("ok/api 1")
 	expect(t, s.conn, "uniqExact(trace_id)", "fragments", "(1)")
+}
+
+func TestAnExportGivesPostedScoresBack(t *testing.T) {
+	s := newScorer(t, testpipe.Rules())
+	s.pipe.Spans(chat(1, "gpt-4o", "eval.metric_name", "inline", "eval.passed", "true"))
+	feedback, onSpan, labelled, corrected := score("help", 0), score("help", 0.25), score("tone", 0), score("late", 1)
+	feedback.Source, feedback.Passed, feedback.Explanation = "ann@example.com", new(false), strings.Repeat("Tell ann@example.com. ", 30)
+	onSpan.SpanID, labelled.Value, labelled.Label, corrected.Source = chat(1, "").SpanID, nil, "rude", schema.SourceTelemetry
+	s.write(feedback, onSpan, labelled, corrected)
+
+	reader, from := query.New(s.conn, query.Options{}), schema.DefaultProject
+	want, err := s.read()
+	if err != nil || len(want.Scores) != 5 {
+		t.Fatalf("got %+v, %v", want, err)
+	}
+	for _, into := range []string{"copy", "copy-of-copy"} {
+		var file bytes.Buffer
+		export, err := reader.Export(t.Context(), from, want.TraceID)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := export.Write(&file); err != nil || strings.Count(file.String(), "gen_ai.evaluation.result") != 4 {
+			t.Fatalf("the export is %s, %v", &file, err)
+		}
+		report, err := importer.Importer{Sink: s.pipe, Project: into, Stdin: &file}.Import(t.Context(), importer.StandardInput)
+		if err != nil || !report.Clean() {
+			t.Fatal(report, err)
+		}
+		got, err := reader.Trace(t.Context(), into, want.TraceID, query.TreeNone)
+		if from = into; err != nil || !reflect.DeepEqual(got.Summary, want.Summary) || !reflect.DeepEqual(got.Scores, want.Scores) {
+			t.Fatalf("got %+v, %v, want %+v", got, err, want)
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"spanledger/internal/testpipe"
+	"spanledger/internal/tracetest"
 	"spanledger/pipeline"
 	"spanledger/query"
 	"spanledger/retention"
@@ -76,4 +77,26 @@ func TestSamplingKeepsWhatALateScoreFailed(t *testing.T) {
 	w.must(w.scoreWriter().Write(w.Context(), schema.DefaultProject, append(failed, explained(3, "help", "")...)))
 	w.sweep(retention.Policy{Sample: retention.Sampling{After: retention.Age(day), Keep: []string{"eval_pass_rate < 1"}, Share: new(0.0)}})
 	w.expect("spans", w.present("spans"), "[2]")
+}
+
+func TestErasureLeavesNoLabelOrSourceAndTheSameNumbers(t *testing.T) {
+	w := newWorld(t)
+	w.send(newRun(1, w.ago(1), "eval.metric_name", "inline", "eval.label", "Ann Smith"))
+	var scores []schema.TraceScore
+	for i, source := range []string{"Ann Smith", "Ann Smith", "Ann Smith's son", ""} {
+		scores = append(scores, schema.TraceScore{TraceID: idOf(1), Score: schema.Score{Name: "stars", Source: source, Value: new(float64(i)), Label: "by Ann Smith"}})
+	}
+	writer := w.scoreWriter()
+	w.must(writer.Write(w.Context(), schema.DefaultProject, append(scores, explained(1, "withdrawn", "")...)))
+	w.must(writer.Withdraw(w.Context(), schema.DefaultProject, idOf(1), "withdrawn", "", 0))
+	tracetest.RollUp(w, w.conn)
+	w.erase(retention.ByTrace, idOf(1).String())
+	w.expect("the name", w.holding("Ann Smith"), "")
+	trace, err := w.reader.Trace(w.Context(), schema.DefaultProject, idOf(1), query.TreeNone)
+	w.must(err)
+	var left []string
+	for _, score := range trace.Scores {
+		left = append(left, score.Name+"/"+score.Source+"="+score.Reading())
+	}
+	w.expect("scores", left, "[inline/otlp=erased stars/api=3 stars/erased-1=1 stars/erased-2=2]")
 }

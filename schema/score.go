@@ -8,6 +8,24 @@ import (
 	"strings"
 )
 
+// The sources that the service itself gives to scores.
+const (
+	SourceTelemetry = "otlp"
+	SourceAPI       = "api"
+	SourceEvaluator = "evaluator"
+)
+
+// OwnSources lists the service's sources. Any other is a sender's text.
+func OwnSources() []string { return []string{SourceTelemetry, SourceAPI, SourceEvaluator} }
+
+// ScoreSourceAttr is the attribute in which telemetry gives a score another source, as an export does.
+const ScoreSourceAttr = "spanledger.score.source"
+
+// Blank reports whether the score says nothing. A stored one withdraws the earlier scores that it replaces.
+func (s Score) Blank() bool {
+	return s.Value == nil && s.Passed == nil && strings.TrimSpace(s.Label) == ""
+}
+
 // Failed reports whether the score has a verdict, and it is bad.
 func (s Score) Failed() bool { return s.Passed != nil && !*s.Passed }
 
@@ -47,7 +65,7 @@ func (s TraceScore) Validate() error {
 		return errors.New("a score needs a trace id that is not all zeros")
 	case strings.TrimSpace(s.Name) == "":
 		return errors.New("a score needs a name")
-	case s.Value == nil && s.Passed == nil && strings.TrimSpace(s.Label) == "":
+	case s.Blank():
 		return errors.New("a score needs a value, a label or passed")
 	case s.Value != nil && !(math.Abs(*s.Value) <= MaxScoreValue):
 		return fmt.Errorf("a score's value must lie between -%d and %[1]d", MaxScoreValue)

@@ -41,7 +41,7 @@ func (b *batch) look(ctx context.Context, due query.DueTrace) (*schema.Judgement
 				return nil, err
 			}
 			b.warn("cannot read a trace", "evaluator", e.Name, "error", err)
-			return l.retry("the trace could not be read: the service's log says why"), nil
+			return l.withdrawing(ctx, l.retry("the trace could not be read: the service's log says why"))
 		}
 	}
 	if e.judge != nil {
@@ -53,10 +53,27 @@ func (b *batch) look(ctx context.Context, due query.DueTrace) (*schema.Judgement
 	}
 	verdict := e.rule.Check(outline, run)
 	digest := l.digest(fmt.Sprint(verdict))
-	if l.stands(digest) || verdict.Outcome == schema.OutcomeSkipped && due.Last.Scored() {
+	if l.stands(digest) || verdict.Outcome == schema.OutcomeSkipped && due.Last.Scored() && !l.outdated() {
 		return l.keep(), nil
 	}
-	return l.conclude(verdict, digest), nil
+	return l.withdrawing(ctx, l.conclude(verdict, digest))
+}
+
+// outdated reports whether the trace has a score from before its spans or its cost changed. One whose content has only
+// expired is the trace that was scored.
+func (l look) outdated() bool { return l.due.Last.Scored() && l.due.Last.Stamp != l.due.Stamp }
+
+// withdrawing takes back an outdated score that j does not replace. It does so before j is stored, since afterwards
+// nothing would tell of that score.
+func (l look) withdrawing(ctx context.Context, j *schema.Judgement) (*schema.Judgement, error) {
+	if j == nil || j.Scored() || !l.outdated() {
+		return j, nil
+	}
+	e := l.evaluator
+	if err := l.options.Scores.Withdraw(ctx, e.Project, l.due.ID, e.Name, Source, j.Time.UnixNano()); err != nil && !onlyErased(err) {
+		return nil, err
+	}
+	return j, nil
 }
 
 func (l look) read(ctx context.Context) (*transcript.Transcript, error) {
@@ -78,10 +95,10 @@ func (l look) ask(ctx context.Context, run *transcript.Transcript) (*schema.Judg
 	prompt, skip := e.judge.Prompt(run)
 	digest := l.digest(skip + prompt.User)
 	switch {
-	case l.stands(digest) || skip != "" && l.due.Last.Scored():
+	case l.stands(digest) || skip != "" && l.due.Last.Scored() && !l.outdated():
 		return l.keep(), nil
 	case skip != "":
-		return l.conclude(schema.Skipped(skip), digest), nil
+		return l.withdrawing(ctx, l.conclude(schema.Skipped(skip), digest))
 	}
 	call, err := l.session.reserve(ctx, prompt)
 	if call == nil {
@@ -99,7 +116,7 @@ func (l look) ask(ctx context.Context, run *transcript.Transcript) (*schema.Judg
 	case failure.Blame == judge.Either:
 		j = l.retry(failure.Message)
 	}
-	if j != nil {
+	if j, err = l.withdrawing(ctx, j); j != nil {
 		// It is stored at once, so that a crash cannot make it be paid for again.
 		err = persist(ctx, func() error { return l.options.Store.WriteJudgements(ctx, e.Project, e.Name, *j) })
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 // Source is the source of every score that an evaluator writes.
-const Source = "evaluator"
+const Source = schema.SourceEvaluator
 
 // Options is what a Manager works with. Config, Store, Reader and Scores are required.
 type Options struct {

@@ -1,6 +1,7 @@
 package online
 
 import (
+	"net/http"
 	"strconv"
 	"strings"
 	"testing"
@@ -130,4 +131,51 @@ func TestContentThatIsGoneIsNoVerdict(t *testing.T) {
 		t.Errorf("the run gave %+v", result)
 	}
 	r.wantScores(1, "tools=1, pass")
+}
+
+func TestAScoreIsWithdrawnWhenLateSpansLeaveNoVerdict(t *testing.T) {
+	r := newRig(t)
+	s := newServer(t, func(w http.ResponseWriter, req *http.Request, question, attempt int) {
+		if question == 2 && attempt > 1 {
+			reply(w, "no idea")
+		} else {
+			approve(w, req, 0, 0)
+		}
+	})
+	m := r.manager(s.settings("model: gpt-4o") + "\nrules: [{name: answered, pattern: .}]")
+	r.start(m)
+	r.sendRuns(1, 2)
+	r.caughtUp(m)
+	r.wantScores(1, "answered=1, pass; relevant=1, pass")
+
+	r.send(1, "8<1 800-810 chat | g.operation.name=chat")
+	r.send(2, chat(9, "question 2", "another answer"))
+	r.caughtUp(m)
+	r.wantScores(1, "")
+	r.wantScores(2, "answered=1, pass")
+	if view := r.view(m, "relevant"); view.Counts != (Outcomes{Skipped: 1, Errors: 1}) {
+		t.Errorf("the view is %+v", view)
+	}
+
+	r.send(1, chat(90, "question 1", "at last"))
+	r.caughtUp(m)
+	r.wantScores(1, "answered=1, pass; relevant=1, pass")
+}
+
+func TestAScoreOutlastsItsContent(t *testing.T) {
+	r := newRig(t)
+	r.sendRuns(1, 1)
+	r.runPast(r.manager("rules: [{name: answered, pattern: .}]"), Past{})
+	must(0, r.conn.Exec(t.Context(), "TRUNCATE TABLE spans"))
+	r.runPast(r.manager("rules: [{name: answered, pattern: ..}]"), Past{})
+	r.wantScores(1, "answered=1, pass")
+}
+
+func TestARootThatCarriesAScoreIsStillTheRun(t *testing.T) {
+	r := newRig(t)
+	r.send(1, "1<0 0-1000 scenario | eval.metric_name=ok | eval.passed=true\n"+chat(2, "a", "b"))
+	r.send(2, "1<0 0-1000 scenario | eval.passed=false\n"+chat(2, "a", "b"))
+	r.runPast(r.manager("rules: [{name: answered, pattern: b}]"), Past{})
+	r.wantScores(1, "answered=1, pass; ok=pass")
+	r.wantScores(2, "answered=1, pass; eval=fail")
 }

@@ -42,14 +42,15 @@ func (a *Assembler) compareScores(x, y schema.Score) int {
 
 func (a *Assembler) sortScores() { slices.SortFunc(a.scores, a.compareScores) }
 
-// listScores keeps the last score of each name, span and source.
+// listScores keeps the last score of each name, span and source, unless that withdraws the others.
 func (a *Assembler) listScores() {
 	for i := range a.nodes {
 		a.scores = append(a.scores, a.nodes[i].Scores...)
 	}
 	a.sortScores()
 	for i := range a.scores {
-		if i+1 == len(a.scores) || compareIdentity(&a.scores[i], &a.scores[i+1]) != 0 {
+		last := i+1 == len(a.scores) || compareIdentity(&a.scores[i], &a.scores[i+1]) != 0
+		if last && !a.scores[i].Blank() {
 			if !facts.HasExplanation(&a.scores[i]) {
 				a.scores[i].Explanation = ""
 			}

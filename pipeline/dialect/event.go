@@ -20,8 +20,8 @@ const (
 )
 
 const (
-	// scoreSource marks the scores that came with telemetry.
-	scoreSource         = "otlp"
+	// unnamedScore is the name of a score whose sender gave it none.
+	unnamedScore        = "eval"
 	maxScores           = 256
 	maxExplanationBytes = 2048
 )

@@ -26,6 +26,8 @@ const (
 	guardTriggered
 	guardFilter // a provider's report of what its filter matched
 	scoreName
+	scoreValue
+	scorePassed
 
 	// These only describe.
 
@@ -66,9 +68,8 @@ const (
 	looseVerdict // under names that are verdicts only on a guardrail span
 	loosePassed
 	looseTriggered
-	scoreValue
 	scoreLabel
-	scorePassed
+	scoreSource
 	marker // says only which dialect wrote the span
 	requestedName
 	requestedID

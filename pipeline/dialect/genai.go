@@ -60,6 +60,7 @@ func genAI() dialect {
 			scoreLabel:       "gen_ai.evaluation.score.label",
 			scorePassed:      "gen_ai.evaluation.passed",
 			scoreExplanation: "gen_ai.evaluation.explanation",
+			scoreSource:      schema.ScoreSourceAttr,
 		},
 		kinds: map[schema.Kind]string{
 			schema.KindLLM:       "llm chat generate_content text_completion",

@@ -171,9 +171,10 @@ func inferredKind(r *reading) schema.Kind {
 		return schema.KindAgent
 	case r.has(responseModel) || r.has(requestModel):
 		return schema.KindLLM
-	case r.has(scoreName):
+	case r.has(scoreName) && !r.span.ParentID.IsZero():
 		return schema.KindEvaluation
-	case r.has(spanKind):
+	case r.has(spanKind) || r.has(scoreName):
+		// A root that carries a score is the run that was scored, and what lies beneath it is no judge's work.
 		return schema.KindWorkflow
 	default:
 		return schema.KindOther
@@ -194,7 +195,7 @@ func (in *Interpreter) describe(r *reading, from *origin, out *facts.Details) {
 	case r.kind == schema.KindAgent && r.has(toolDefinitions):
 		out.Tools = in.catalog(r).encoded
 	}
-	if r.has(scoreName) {
+	if r.has(scoreName) || r.has(scoreValue) || r.has(scorePassed) {
 		out.Scores = in.appendScore(out.Scores, r, r.span.SpanID, r.span.End)
 	}
 }

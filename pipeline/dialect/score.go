@@ -1,15 +1,17 @@
 package dialect
 
 import (
+	"cmp"
 	"strings"
 
 	"spanledger/schema"
 )
 
-// appendScore adds the score in a reading, if it has a name and a value, a label or a pass mark.
+// appendScore adds the score in a reading, if it has a value, a label or a pass mark.
 func (in *Interpreter) appendScore(scores []schema.Score, r *reading, span schema.SpanID, time int64) []schema.Score {
 	score := schema.Score{
-		SpanID: span, Time: time, Source: scoreSource, Name: in.label(r, scoreName), Label: in.label(r, scoreLabel),
+		SpanID: span, Time: time, Name: cmp.Or(in.label(r, scoreName), unnamedScore), Label: in.label(r, scoreLabel),
+		Source: cmp.Or(in.label(r, scoreSource), schema.SourceTelemetry),
 	}
 	if value, ok := r.number(scoreValue); ok {
 		score.Value = &value
@@ -17,7 +19,7 @@ func (in *Interpreter) appendScore(scores []schema.Score, r *reading, span schem
 	if passed, ok := r.truth(scorePassed); ok {
 		score.Passed = &passed
 	}
-	if score.Name == "" || score.Value == nil && score.Passed == nil && score.Label == "" || len(scores) >= maxScores {
+	if score.Blank() || len(scores) >= maxScores {
 		return scores
 	}
 	score.Explanation = r.raw(scoreExplanation)

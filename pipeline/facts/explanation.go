@@ -33,10 +33,13 @@ func expire(s *schema.Score) {
 }
 
 // ExpireExplanations replaces every explanation with its digest.
-func (s *Set) ExpireExplanations() {
+func (s *Set) ExpireExplanations() { s.EachScore(expire) }
+
+// EachScore visits the scores of spans and events, and those that were sent on their own.
+func (s *Set) EachScore(visit func(*schema.Score)) {
 	each := func(scores []schema.Score) {
 		for i := range scores {
-			expire(&scores[i])
+			visit(&scores[i])
 		}
 	}
 	for i := range s.Spans {
