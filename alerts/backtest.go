@@ -192,7 +192,7 @@ func (p *replay) metric(ctx context.Context) error {
 		for ; len(entering) > 0 && entering[0].Time.Before(at); entering = entering[1:] {
 			sums.add(entering[0].Group, series.Value(entering[0], r.Metric))
 		}
-		if from, to := baselineRange(r, at); past != nil && !to.Equal(fitted) {
+		if from, to := baselineRange(r, at); past.result != nil && !to.Equal(fitted) {
 			baselines, fitted = fitBaselines(r, past, from, to), to
 		}
 		now := p.within(at).Add(r.Settling)
@@ -212,7 +212,7 @@ func (p *replay) covers(at time.Time, step time.Duration) bool {
 	return at.Add(-step).Before(p.To)
 }
 
-func (p *replay) readSeries(ctx context.Context, first time.Time, step time.Duration) (series, past *query.MetricsResult, err error) {
+func (p *replay) readSeries(ctx context.Context, first time.Time, step time.Duration) (series *query.MetricsResult, past history, err error) {
 	r, reader := p.rule, p.options.Reader
 	start := r.WindowStart(first)
 	if r.Kind != rule.KindBudget {
@@ -221,14 +221,14 @@ func (p *replay) readSeries(ctx context.Context, first time.Time, step time.Dura
 	request := metricsRequest(start, p.To, r)
 	request.Step, request.Location, request.Limit = query.StepOf(step), r.Zone, reader.MaxRows()
 	if series, err = reader.Metrics(ctx, request); err != nil {
-		return nil, nil, err
+		return nil, past, err
 	}
 	if p.Cut = series.Cut; r.Kind != rule.KindBaseline {
-		return series, nil, nil
+		return series, past, nil
 	}
 	from, _ := baselineRange(r, first)
-	if past, err = reader.Metrics(ctx, baselineRequest(reader, from, p.To, r)); err == nil {
-		p.Cut = p.Cut || past.Cut
+	if past, err = readHistory(ctx, reader, baselineRequest(reader, from, p.To, r)); err == nil {
+		p.Cut = p.Cut || past.result.Cut
 	}
 	return series, past, err
 }

@@ -48,8 +48,8 @@ type groupBaseline struct {
 
 // fitBaselines summarizes each group's buckets between from and to. The time before a group's first data is no
 // part of its past.
-func fitBaselines(r *rule.Rule, series *query.MetricsResult, from, to time.Time) map[string]groupBaseline {
-	width, values := bucketWidth(r), newTally(r)
+func fitBaselines(r *rule.Rule, past history, from, to time.Time) map[string]groupBaseline {
+	series, width, values := past.result, bucketWidth(r), newTally(r)
 	groups, buckets := map[string][]string{}, map[string][]state.Bucket{}
 	for _, row := range series.Rows {
 		v := series.Value(row, r.Metric)
@@ -65,6 +65,13 @@ func fitBaselines(r *rule.Rule, series *query.MetricsResult, from, to time.Time)
 	}
 	baselines := make(map[string]groupBaseline, len(groups))
 	for key, group := range groups {
+		share := past.promptShare(r, group)
+		if share < leastPrompt {
+			continue
+		}
+		for i := range buckets[key] {
+			buckets[key][i].Value *= share
+		}
 		if baseline := state.NewBaseline(r, buckets[key], width); baseline != nil {
 			baselines[key] = groupBaseline{group, baseline}
 		}

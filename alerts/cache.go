@@ -27,8 +27,8 @@ type cache struct {
 
 type cached struct {
 	request query.MetricsRequest
-	result  *query.MetricsResult
-	marks   uint64
+	history
+	marks uint64
 	// restsUntil is when the query may run again.
 	restsUntil, used time.Time
 
@@ -60,7 +60,7 @@ func (c *cache) get(ctx context.Context, request query.MetricsRequest) (*cached,
 	if answer == nil || answer.marks != marks && !c.now.Before(answer.restsUntil) {
 		began := time.Now()
 		answer = &cached{request: request, marks: marks, fits: map[*rule.Rule]map[string]groupBaseline{}}
-		if answer.result, err = c.reader.Metrics(ctx, request); err != nil {
+		if answer.history, err = readHistory(ctx, c.reader, request); err != nil {
 			return nil, err
 		}
 		answer.restsUntil = c.now.Add(restFactor * time.Since(began))
@@ -95,7 +95,7 @@ func (a *cached) baselines(r *rule.Rule) map[string]groupBaseline {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.fits[r] == nil {
-		a.fits[r] = fitBaselines(r, a.result, a.request.From, a.request.To)
+		a.fits[r] = fitBaselines(r, a.history, a.request.From, a.request.To)
 	}
 	return a.fits[r]
 }

@@ -45,7 +45,7 @@ func TestThePackNoticesFallingScoresAndAnEvaluatorThatStops(t *testing.T) {
 		run := trace(len(traces), end.Add(-ago))
 		scored(run, "help", map[bool]float64{true: 0.4, false: 0.9}[ago < fault], end)
 		if ago >= fault {
-			scored(run, "stopped", 1, end)
+			scored(run, "stopped", 1, end.Add(-ago))
 		}
 		if ago >= 50*time.Minute {
 			scored(run, "lagging", 1, end)
@@ -65,6 +65,44 @@ func TestThePackNoticesFallingScoresAndAnEvaluatorThatStops(t *testing.T) {
   rules:
     - {name: patient, metric: eval_coverage, group_by: [score_name], window: 30m, delay: 2h, below: 0.9}`)
 	if fired := l.restart().step(tick, "patient firing breached"); fired[0].Labels["score_name"] != "stopped" || *fired[0].Value != 0 {
+		t.Errorf("got %+v", fired[0])
+	}
+}
+
+func TestThePackIsQuietAboutScoresThatAlwaysComeLate(t *testing.T) {
+	const rules = `
+  rules:
+    - {name: patient, metric: eval_coverage, group_by: [score_name], window: 3h, delay: 12h, baseline: 7d, change: fall, for: 1h}
+  default_pack: {enabled: true}`
+	l := newLedger(t, rules)
+	var traces []*schema.Trace
+	for ago := time.Minute; ago < 72*time.Hour; ago += time.Minute {
+		start := l.now.Add(-ago)
+		run := trace(len(traces), start)
+		lastJob := l.now.Add(-20 * time.Hour)
+		for name, at := range map[string]time.Time{
+			"late":    start.Add(6 * time.Hour),
+			"nightly": lastJob.Add(start.Sub(lastJob).Truncate(24 * time.Hour)),
+			"tail":    start.Add(map[bool]time.Duration{true: 9 * time.Hour}[len(traces)%3 == 0]),
+		} {
+			if !at.Before(start) && at.Before(l.now) {
+				scored(run, name, 1, at)
+			}
+		}
+		if ago > 8*time.Hour {
+			scored(run, "stopped", 1, start.Add(time.Minute))
+		}
+		if ago > 16*time.Hour {
+			scored(run, "late and stopped", 1, start.Add(6*time.Hour))
+		}
+		traces = append(traces, run)
+	}
+	l.write(traces...)
+	l.step(tick)
+	if fired := l.step(11*time.Minute, "coverage-fall firing breached"); fired[0].Labels["score_name"] != "stopped" {
+		t.Errorf("got %+v", fired[0])
+	}
+	if fired := l.step(50*time.Minute, "patient firing breached"); fired[0].Labels["score_name"] != "late and stopped" {
 		t.Errorf("got %+v", fired[0])
 	}
 }

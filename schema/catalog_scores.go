@@ -85,6 +85,14 @@ func (d Dimension) LastScoredSQL() string {
 	return eachScore("arrayMax", "toInt64OrZero("+scorePart(packedSeconds)+") * 1000000", scores)
 }
 
+// EachScoreSQL follows ARRAY JOIN, to give a row for each of a trace's scores.
+const EachScoreSQL = ScoresSQL + " AS " + oneScore
+
+// ScoreDelaySQL is, in such a row, the score's name and the seconds from the start of its trace to its time.
+func ScoreDelaySQL() (name, seconds string) {
+	return scorePart(packedName), "toInt64OrZero(" + scorePart(packedSeconds) + ") - toInt64(toUnixTimestamp(t.start))"
+}
+
 // scoreLabel is a part of which a trace has many values, and a score one.
 func scoreLabel(name string, part int, description string, subjects ...Subject) Dimension {
 	return Dimension{
