@@ -18,8 +18,12 @@ type Check struct {
 	blames func(ScenarioPair) bool
 }
 
+func (g Gate) limited() bool {
+	return g.MaxPassRateDrop != nil || g.MinPassRate != nil || g.MaxCostRise != nil || len(g.MaxScoreDrop) > 0
+}
+
 func (g Gate) checks(c Comparison) (checks []Check) {
-	if g.MaxPassRateDrop == nil && g.MinPassRate == nil && g.MaxCostRise == nil && len(g.MaxScoreDrop) == 0 {
+	if !g.limited() {
 		g.MaxPassRateDrop = new(0.0)
 	}
 	if g.MaxPassRateDrop != nil {
@@ -133,6 +137,9 @@ func checkCostRise(c Comparison, limit float64) Check {
 	}
 	if doubtful := c.where(func(p ScenarioPair) bool { return p.Diff != nil && bound(p).UncostedCalls > 0 }); len(doubtful) > 0 {
 		return check.unknown("the %s has calls with no price or no usage: %s", side, listed(doubtful))
+	}
+	if steps, _ := changeOf(Measure{Kind: Steps}, c.Scenarios); change.Run == 0 && steps.Run == 0 && steps.Baseline > 0 {
+		return check.unknown("the run has no model calls, and the baseline has: their spans may be missing")
 	}
 	return check.decided(fails, "$%s → $%s a trial (%s), and it may rise by %s", Number(change.Baseline), Number(change.Run), movement, Percent(limit))
 }

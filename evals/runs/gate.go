@@ -127,7 +127,7 @@ func (g Gate) gaps(c Comparison) []string {
 	slices.Sort(scores)
 	scores = slices.Compact(scores)
 	for _, score := range scores[:min(len(scores), maxNamed)] {
-		s.about("without the baseline's score "+quoted(score), func(p ScenarioPair) bool { return slices.Contains(p.Awaited, score) })
+		s.about("without the baseline's score "+quoted(score)+", or its verdict or value", func(p ScenarioPair) bool { return slices.Contains(p.Awaited, score) })
 	}
 	s.when(unnamed.Running > 0, "traces with no scenario that are still running: %d", unnamed.Running)
 	s.when(unnamed.Failed > 0, "traces with no scenario that failed: %d", unnamed.Failed)
@@ -153,6 +153,9 @@ func (g Gate) notes(c Comparison) []string {
 		s.about(fmt.Sprintf("not run, since only %d are expected", g.Expect), func(p ScenarioPair) bool { return p.Status == Missing })
 	}
 	s.when(c.Baseline.ID == "" && g.Expect == 0, "with no baseline and no expected number, a missing scenario goes unnoticed")
+	if change, found := changeOf(Measure{Kind: PassRate}, c.Scenarios); found && g.limited() && g.MaxPassRateDrop == nil && g.MinPassRate == nil {
+		s.when(change.Delta < 0, "the pass rate fell from %s to %s, and no limit is set on it", Percent(change.Baseline), Percent(change.Run))
+	}
 	s.about("not in the baseline, so not compared", func(p ScenarioPair) bool { return c.Baseline.ID != "" && p.Status == New })
 	s.about("scored with no verdict, so left out of pass rates", func(p ScenarioPair) bool { return p.Run != nil && p.Run.NoVerdict > 0 })
 	s.when(c.Run.WithoutScenario.Trials > 0, "traces left out because they name no scenario: %d", c.Run.WithoutScenario.Trials)

@@ -103,6 +103,8 @@ func TestGate(t *testing.T) {
 		"a score that nothing has":       {score, suite(1, 0), suite(1, 0), runs.CannotTell, ""},
 		"a crash hides a score": {score, of(trace("a", value("f1", 1)), trace("b", value("f1", 1))),
 			of(trace("a", value("f1", 1)), crashed(trace("b"))), runs.CannotTell, "without a value"},
+		"cheaper, for want of spans":   {rise, of(pass("a")), of(runs.Trace{Scenario: "a", Scores: pass("a").Scores}), runs.CannotTell, "no model calls"},
+		"a drop that nothing limits":   {rise, suite(2, 0), suite(2, 1), runs.Pass, "fell from 100% to 50%"},
 		"a cost at the limit":          {rise, costing(1000, 0), costing(1200, 0), runs.Pass, "+20%"},
 		"a cost past the limit":        {rise, costing(1000, 0), costing(1201, 0), runs.Fail, ""},
 		"free and still free":          {rise, costing(0, 0), costing(0, 0), runs.Pass, ""},

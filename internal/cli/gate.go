@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -69,6 +70,8 @@ func (c *GateCmd) check() error {
 		return errors.New("--run is empty")
 	case c.Baseline != nil && strings.TrimSpace(*c.Baseline) == "":
 		return errors.New("--baseline is empty")
+	case c.Baseline != nil && *c.Baseline == c.RunID:
+		return errors.New("--run and --baseline are the same run, which could never fail")
 	case c.Baseline == nil && (c.MinPassRate == nil || c.MaxPassRateDrop != nil || c.MaxCostRise != nil || len(c.MaxScoreDrop) > 0):
 		return errors.New("give --baseline: without one, only --min-pass-rate can be checked")
 	case above(c.MinPassRate) || above(c.MaxPassRateDrop):
@@ -116,7 +119,7 @@ func (c *GateCmd) Run(ctx context.Context, out io.Writer, command *kong.Context)
 		content func() []byte
 	}{{c.JUnit, report.junit}, {c.Markdown, report.markdown}} {
 		if file.path != "" {
-			err = errors.Join(err, os.WriteFile(file.path, file.content(), 0o644))
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(file.path), 0o755), os.WriteFile(file.path, file.content(), 0o644))
 		}
 	}
 	switch verdict := report.Verdict(); {

@@ -191,17 +191,19 @@ func TestTheGatesReportsKeepUsersTextAsText(t *testing.T) {
 		t.Errorf("a missing baseline gives %+v and %s", suite, page)
 	}
 	s.gate(2, "--run", "main", "--baseline", ".", "--min-pass-rate", "0%", "--timeout", "0")
-	s.gate(2, "--run", "main", "--min-pass-rate", "0%", "--timeout", "0", "--junit", filepath.Join(dir, "no", "gate.xml"))
+	s.gate(2, "--run", "main", "--min-pass-rate", "0%", "--timeout", "0", "--junit", filepath.Join(junit, "gate.xml"))
+	s.gate(0, "--run", "main", "--min-pass-rate", "0%", "--timeout", "0", "--junit", filepath.Join(dir, "new", "gate.xml"))
 	s.says(s.gate(2, "--run", run, "--baseline", "main", "--scores", "ok b", "--timeout", "0"), "not scored: “::error")
 }
 
 func TestTheGateCannotTellAfterAMistake(t *testing.T) {
 	s := &service{T: t, url: "http://127.0.0.1:0"}
 	for flags, want := range map[string]string{
-		"--baseline=main":                         "--run",
-		"--run= --baseline=main":                  "--run is empty",
-		"--run=pr --baseline= --min-pass-rate=1%": "--baseline is empty",
-		"--run=pr": "give --baseline",
+		"--baseline=main":                               "--run",
+		"--run= --baseline=main":                        "--run is empty",
+		"--run=pr --baseline= --min-pass-rate=1%":       "--baseline is empty",
+		"--run=pr --baseline=pr":                        "the same run",
+		"--run=pr":                                      "give --baseline",
 		"--run=pr --min-pass-rate=1% --max-cost-rise=0": "give --baseline",
 		"--run=pr --min-pass-rate=90":                   "percentage",
 		"--run=pr --min-pass-rate=NaN%":                 "percentage",
