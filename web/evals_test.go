@@ -44,3 +44,12 @@ func TestEvalRunsAreListedAndCompared(t *testing.T) {
 	s.fetch(s.base+"/evals/run", http.StatusNotFound)
 	s.fetch(s.base+"/evals?cursor=x", http.StatusBadRequest)
 }
+
+func TestTheOverviewSaysWhatEvalRunsItLeavesOut(t *testing.T) {
+	s := newSite(t)
+	s.Spans(trial(1, "main", "late parcel", "helpful", "shipped", "true")...)
+	s.get("/").shows("No runs here", "leaves out eval runs that cost $0.0")
+	s.Spans(newRun(2, "support").poll("gpt-4o", "shipped").spans...)
+	s.get("/").lacks("No runs here").follow("eval runs that cost").shows("01000000").lacks("02000000")
+	s.get("/?filter=eval").lacks("leaves out eval runs")
+}

@@ -19,7 +19,9 @@ type overviewView struct {
 	// Spend is the total, for the calls that it leaves out.
 	Spend    query.Spend
 	Unpriced string
-	Rankings []ranking
+	// EvalSpend is the cost of the eval runs that the selection leaves out.
+	EvalSpend float64
+	Rankings  []ranking
 	// Alerts is those that are open or, if none is, the last of the range.
 	Alerts []alertRow
 	Open   alerts.AlertList
@@ -83,7 +85,7 @@ func (s selection) metrics(names ...string) query.MetricsRequest {
 
 func (s *site) drawCharts(r request, view *overviewView) error {
 	axis, request := axisOf(view.Selection.scope), view.Selection.metrics()
-	request.Step = query.StepOf(axis.step)
+	request.Step, request.CountLeftOut = query.StepOf(axis.step), true
 	for _, plot := range plots() {
 		request.Metrics = append(request.Metrics, plot.metric)
 	}
@@ -95,6 +97,9 @@ func (s *site) drawCharts(r request, view *overviewView) error {
 		view.Charts = append(view.Charts, plot.draw(view.Selection, axis, result))
 	}
 	view.Spend, view.Idle = spendOf(result, result.Total), len(result.Rows) == 0
+	if result.LeftOut != nil {
+		view.EvalSpend = result.LeftOut.USD()
+	}
 	return nil
 }
 
