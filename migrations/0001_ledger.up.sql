@@ -5,12 +5,12 @@
 CREATE TABLE IF NOT EXISTS spans (
     project        LowCardinality(String),
     day            Date,
-    trace_id       FixedString(16),
+    trace_id       FixedString(16) CODEC(LZ4),
     span_id        FixedString(8) CODEC(NONE),
-    parent_id      FixedString(8),
+    parent_id      FixedString(8) CODEC(LZ4),
     copy           UInt16 CODEC(NONE),
-    start          DateTime64(9, 'UTC') CODEC(Delta, ZSTD(1)),
-    duration_ns    UInt64 CODEC(T64, ZSTD(1)),
+    start          DateTime64(9, 'UTC') CODEC(T64),
+    duration_ns    UInt64 CODEC(T64),
     kind           UInt8,
     span_kind      UInt8,
     status         UInt8,
@@ -99,14 +99,14 @@ SETTINGS index_granularity = 256, default_compression_codec = 'ZSTD(1)',
 CREATE TABLE IF NOT EXISTS traces (
     project             LowCardinality(String),
     hour                DateTime('UTC'),
-    trace_id            FixedString(16),
-    row_version         UInt64,
+    trace_id            FixedString(16) CODEC(NONE),
+    row_version         UInt64 CODEC(T64),
     -- A tombstone, for an hour that the trace's start has moved out of.
     deleted             UInt8,
     updated_at          DateTime64(3, 'UTC'),
-    price_revision      UInt32,
-    start               DateTime64(6, 'UTC') CODEC(Delta, ZSTD(1)),
-    last_end            DateTime64(6, 'UTC') CODEC(Delta, ZSTD(1)),
+    price_revision      UInt32 CODEC(T64),
+    start               DateTime64(6, 'UTC') CODEC(T64),
+    last_end            DateTime64(6, 'UTC') CODEC(T64),
     name                LowCardinality(String),
     service             LowCardinality(String),
     environment         LowCardinality(String),
@@ -116,63 +116,66 @@ CREATE TABLE IF NOT EXISTS traces (
     provider            LowCardinality(String),
     model               LowCardinality(String),
     error_type          LowCardinality(String),
-    user_id             String,
-    session_id          String,
+    user_id             String CODEC(LZ4),
+    session_id          String CODEC(LZ4),
     eval_run_id         String,
-    attrs               Map(String, String),
+    attrs               Map(String, String) CODEC(LZ4),
     running             Bool,
     error               Bool,
     failed              Bool,
     truncated           Bool,
     -- Some call has a context of its own.
     mixed_context       Bool,
-    spans               UInt32,
-    llm_calls           UInt32,
-    llm_errors          UInt32,
-    steps               UInt32,
-    input_tokens        UInt64,
-    output_tokens       UInt64,
-    cache_read_tokens   UInt64,
-    cache_write_tokens  UInt64,
-    reasoning_tokens    UInt64,
-    cost_nanos          UInt64,
-    unpriced_calls      UInt32,
-    calls_without_usage UInt32,
-    tool_calls          UInt32,
-    tool_errors         UInt32,
-    tool_empty          UInt32,
-    guardrail_checks    UInt32,
-    guardrail_triggers  UInt32,
-    guardrail_unknown   UInt32,
+    spans               UInt32 CODEC(T64),
+    -- Chat, completion and embedding requests, and usage that belongs to none.
+    model_calls         UInt32 CODEC(T64),
+    llm_calls           UInt32 CODEC(T64),
+    llm_errors          UInt32 CODEC(T64),
+    steps               UInt32 CODEC(T64),
+    input_tokens        UInt64 CODEC(T64),
+    output_tokens       UInt64 CODEC(T64),
+    cache_read_tokens   UInt64 CODEC(T64),
+    cache_write_tokens  UInt64 CODEC(T64),
+    reasoning_tokens    UInt64 CODEC(T64),
+    cost_nanos          UInt64 CODEC(T64),
+    unpriced_calls      UInt32 CODEC(T64),
+    calls_without_usage UInt32 CODEC(T64),
+    tool_calls          UInt32 CODEC(T64),
+    tool_errors         UInt32 CODEC(T64),
+    tool_empty          UInt32 CODEC(T64),
+    guardrail_checks    UInt32 CODEC(T64),
+    guardrail_triggers  UInt32 CODEC(T64),
+    guardrail_unknown   UInt32 CODEC(T64),
     -- Distinct types, sorted.
     findings            Array(String),
     -- Packed as schema/catalog_scores.go says.
     packed_scores       Array(String),
     -- schema.Details as JSON, or empty.
     details             String,
-    calls               Nested(
-        -- schema.CallKind and schema.CallFlags.
-        kind               UInt8,
-        flags              UInt8,
-        span_id            FixedString(8),
-        -- Microseconds from the trace's start.
-        end_offset_us      UInt64,
-        duration_us        UInt64,
-        step               UInt32,
-        -- Packed as schema/labels.go says.
-        labels             LowCardinality(String),
-        -- Empty where the call has the trace's user, session and attributes. Otherwise all three, as JSON:
-        -- {"user_id": "", "session_id": "", "attrs": {}}.
-        context            String,
-        input_tokens       UInt32,
-        output_tokens      UInt32,
-        cache_read_tokens  UInt32,
-        cache_write_tokens UInt32,
-        reasoning_tokens   UInt32,
-        cost_nanos         UInt64,
-        -- schema.AppliedPrice as JSON, or empty.
-        price              LowCardinality(String)
-    ),
+
+    -- The Nested column calls, written out so that each array can have its codec.
+    -- schema.CallKind and schema.CallFlags.
+    `calls.kind`               Array(UInt8) CODEC(LZ4),
+    `calls.flags`              Array(UInt8) CODEC(LZ4),
+    `calls.span_id`            Array(FixedString(8)) CODEC(NONE),
+    -- Microseconds from the trace's start.
+    `calls.end_offset_us`      Array(UInt64) CODEC(T64),
+    `calls.duration_us`        Array(UInt64) CODEC(T64),
+    `calls.step`               Array(UInt32) CODEC(T64),
+    -- Packed as schema/labels.go says.
+    `calls.labels`             Array(LowCardinality(String)),
+    -- Empty where the call has the trace's user, session and attributes. Otherwise all three, as JSON:
+    -- {"user_id": "", "session_id": "", "attrs": {}}.
+    `calls.context`            Array(String) CODEC(LZ4),
+    `calls.input_tokens`       Array(UInt32) CODEC(T64),
+    `calls.output_tokens`      Array(UInt32) CODEC(T64),
+    `calls.cache_read_tokens`  Array(UInt32) CODEC(T64),
+    `calls.cache_write_tokens` Array(UInt32) CODEC(T64),
+    `calls.reasoning_tokens`   Array(UInt32) CODEC(T64),
+    `calls.cost_nanos`         Array(UInt64) CODEC(T64),
+    -- schema.AppliedPrice as JSON, or empty.
+    `calls.price`              Array(LowCardinality(String)),
+
     INDEX by_session session_id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_user user_id TYPE bloom_filter(0.001) GRANULARITY 1,
     -- The first finds one eval run, and the second all of them.
@@ -182,7 +185,7 @@ CREATE TABLE IF NOT EXISTS traces (
     INDEX by_updated_at updated_at TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(row_version, deleted)
 ORDER BY (project, hour, trace_id)
-SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)',
+SETTINGS index_granularity = 2048, min_compress_block_size = 8192, default_compression_codec = 'ZSTD(1)',
     merge_selector_base = 10, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- A change detector, never a measure. Before and after it writes summaries, a batch adds a mark to each hour in which

@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"bytes"
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -66,11 +68,12 @@ func (w *writer) write(ctx context.Context, b *batch) error {
 	if err := w.insert(ctx, b.spans, b.logs, b.contents, b.rejections, w.held); err != nil {
 		return err
 	}
-	w.encodeFragments(&b.buffers)
+	projects := byProject(b.traces)
+	w.encodeFragments(&b.buffers, projects)
 	if err := w.insert(ctx, w.fragments); err != nil {
 		return err
 	}
-	for project, traces := range byProject(b.traces) {
+	for project, traces := range projects {
 		if err := w.summarizeProject(ctx, &b.buffers, project, traces); err != nil {
 			return err
 		}
@@ -97,13 +100,15 @@ func (w *writer) insert(ctx context.Context, blocks ...store.Rows) error {
 	return inserts.Wait()
 }
 
-func (w *writer) encodeFragments(b *buffers) {
+func (w *writer) encodeFragments(b *buffers, projects map[string][]*trace) {
 	w.fragments.Reset()
-	for i := range b.traces {
-		if t := &b.traces[i]; t.agent {
-			first, last := w.encode(b, t)
-			t.fragment = xxh3.HashSeed(w.encoded, t.seed)
-			w.fragments.Append(t.project, store.FragmentKey{TraceID: t.id, Hash: t.fragment}, first, last, w.encoded)
+	for _, traces := range projects {
+		for _, t := range traces {
+			if t.agent {
+				first, last := w.encode(b, t)
+				t.fragment = xxh3.HashSeed(w.encoded, t.seed)
+				w.fragments.Append(t.project, store.FragmentKey{TraceID: t.id, Hash: t.fragment}, first, last, w.encoded)
+			}
 		}
 	}
 }
@@ -127,10 +132,14 @@ func hoursOf(set *facts.Set) (first, last store.Hour) {
 	return store.HourOf(earliest), store.HourOf(latest)
 }
 
+// byProject orders each project's traces by id, since ClickHouse need not sort a block that is in order.
 func byProject(traces []trace) map[string][]*trace {
 	projects := map[string][]*trace{}
 	for i := range traces {
 		projects[traces[i].project] = append(projects[traces[i].project], &traces[i])
+	}
+	for _, own := range projects {
+		slices.SortFunc(own, func(a, b *trace) int { return bytes.Compare(a.id[:], b.id[:]) })
 	}
 	return projects
 }

@@ -2,6 +2,7 @@ package query
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -24,7 +25,12 @@ func (p *params) text(value string) string { return p.bind("String", value) }
 
 // time returns SQL for an instant, as a DateTime64 in microseconds.
 func (p *params) time(value time.Time) string {
-	return "fromUnixTimestamp64Micro(" + p.bind("Int64", storable(value).UnixMicro()) + ", 'UTC')"
+	return p.bind("DateTime64(6, 'UTC')", storable(value).UTC().Format("2006-01-02 15:04:05.000000"))
+}
+
+// micros returns SQL for an instant, in Unix microseconds.
+func (p *params) micros(value time.Time) string {
+	return strconv.FormatInt(storable(value).UnixMicro(), 10)
 }
 
 func (p *params) list() []any {

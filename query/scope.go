@@ -9,5 +9,8 @@ type Scope struct {
 }
 
 func (s Scope) window(args *params) window {
-	return window{project: args.text(s.Project), from: args.time(s.From), to: args.time(s.To)}
+	return window{
+		project: args.text(s.Project), from: args.time(s.From), to: args.time(s.To),
+		fromMicros: args.micros(s.From), toMicros: args.micros(s.To),
+	}
 }

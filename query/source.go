@@ -12,8 +12,9 @@ import (
 // as parameters.
 type window struct {
 	project string
-	// from and to are DateTime64 values.
-	from, to string
+	// from and to are DateTime64 values, and fromMicros and toMicros the same as numbers. Planning takes time for
+	// each function in a statement, and most of a quick statement's time is planning.
+	from, to, fromMicros, toMicros string
 	// bucket maps Unix seconds to the key of their bucket.
 	bucket func(seconds string) string
 }
@@ -22,7 +23,7 @@ func micros(dateTime string) string { return "toUnixTimestamp64Micro(" + dateTim
 func seconds(micros string) string  { return "intDiv(" + micros + ", 1000000)" }
 
 func (w window) holds(at string) string {
-	return fmt.Sprintf("%[1]s >= %[2]s AND %[1]s < %[3]s", at, micros(w.from), micros(w.to))
+	return fmt.Sprintf("%[1]s >= %[2]s AND %[1]s < %[3]s", at, w.fromMicros, w.toMicros)
 }
 
 // traces narrows `traces AS t` to the rows that can hold something of the grain within the range.
@@ -78,7 +79,7 @@ func (s source) fromTraces(conditions ...string) string {
 func (s source) fromTraceTotals() string {
 	start, end := micros("t.start"), micros("t.last_end")
 	whole := fmt.Sprintf("(NOT t.mixed_context AND %s >= %s AND %s < %s AND %s = %s)",
-		start, micros(s.from), end, micros(s.to), s.bucket(seconds(start)), s.bucket(seconds(end)))
+		start, s.fromMicros, end, s.toMicros, s.bucket(seconds(start)), s.bucket(seconds(end)))
 	totals := s.selection(traceRows, start, func(c schema.Column) string { return "toUInt64(" + c.TraceTotal + ")" })
 	// Without FINAL this also sees replaced rows, which can only add hours.
 	otherHours := fmt.Sprintf("t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE %s AND NOT %s)", s.traces(s.grain), whole)
@@ -91,12 +92,12 @@ func (s source) fromTraceTotals() string {
 // their rows. The rows come first: ClickHouse takes its snapshots in the order of the text, and since writers
 // mark an hour before they change it, marks that are read later cover every change that was seen.
 func (s source) fromRollups(cube schema.Cube) string {
-	hours, at := s.splitHours(cube), "toInt64(g_hour) * 1000000"
+	at := "toInt64(g_hour) * 1000000"
 	selection := s.selection(rollupRows, at, func(c schema.Column) string { return schema.GroupElements.Prefix + c.Name })
-	where := allOf([]string{s.rollups(cube), "r.hour IN (SELECT arrayJoin(" + hours + ".1))", s.holds(at), s.filter(rollupRows)})
-	return unionAll(
-		s.fromTraces("t.hour IN (SELECT arrayJoin("+hours+".2))"),
-		selection+"\nFROM rollups AS r FINAL "+schema.GroupElements.ArrayJoin(selection, where)+"\nWHERE "+where)
+	where := allOf([]string{s.rollups(cube), "r.hour IN split.1", s.holds(at), s.filter(rollupRows)})
+	return fmt.Sprintf("(WITH %s AS split\n%s)", s.splitHours(cube), unionAll(
+		s.fromTraces("t.hour IN split.2"),
+		selection+"\nFROM rollups AS r FINAL "+schema.GroupElements.ArrayJoin(selection, where)+"\nWHERE "+where))
 }
 
 func (s source) rollups(cube schema.Cube) string {
@@ -107,10 +108,8 @@ func (s source) rollups(cube schema.Cube) string {
 // to read from the cube, and the hours to read from trace rows. A rollup serves while it has seen all of its
 // hour's marks, and none of the hours that its groups lie in is cut by the range or by a bucket.
 func (s source) splitHours(cube schema.Cube) string {
-	side := func(at string) string {
-		return fmt.Sprintf("(%s < %s, if(%s, %s, -1))", at, micros(s.from), s.holds(at), s.bucket(seconds(at)))
-	}
-	uncut := fmt.Sprintf("arrayAll(h -> %s = %s, r.group_hours)", side("toInt64(h) * 1000000"), side("(toInt64(h) * 1000000 + 3599999999)"))
+	uncut := fmt.Sprintf("arrayAll(h -> h + 3600 <= %[1]s OR h >= %[2]s OR h >= %[1]s AND h + 3600 <= %[2]s AND %s = %s, r.group_hours)",
+		s.from, s.to, s.bucket("toInt64(h)"), s.bucket("(toInt64(h) + 3599)"))
 	return fmt.Sprintf(`(
   SELECT (groupArrayIf(hour, serves AND reaches), groupArrayIf(hour, NOT serves)) FROM (
     SELECT hour, max(built) = sum(marked) AS serves, max(reaches) AS reaches FROM (

@@ -99,8 +99,7 @@ func FindColumn(name string) (Column, bool) {
 }
 
 var counters = []Column{
-	callCount(SubjectModel, "model_calls", "model_calls", fmt.Sprintf("c_kind IN (%d, %d, %d)", CallLLM, CallEmbedding, CallUsage)).
-		totalled("length(t.calls.kind) - t.tool_calls - t.guardrail_checks - (t.steps - (t.llm_calls - t.llm_errors))"),
+	callCount(SubjectModel, "model_calls", "model_calls", fmt.Sprintf("c_kind IN (%d, %d, %d)", CallLLM, CallEmbedding, CallUsage)),
 	callCount(SubjectModel, "llm_calls", "llm_calls", kindIs(CallLLM)),
 	callCount(SubjectModel, "llm_errors", "llm_calls", both(kindIs(CallLLM), flagged(CallFailed))),
 	callCount(SubjectModel, "steps", "steps", kindIs(CallThought)+" OR "+both(kindIs(CallLLM), lacks(CallFailed))),

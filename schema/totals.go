@@ -2,7 +2,7 @@ package schema
 
 // Totals is the sum of a trace's calls.
 type Totals struct {
-	LLMCalls, LLMErrors, Steps                           int64
+	ModelCalls, LLMCalls, LLMErrors, Steps               int64
 	Usage                                                Usage
 	Cost                                                 Money
 	UnpricedCalls, CallsWithoutUsage                     int64
@@ -27,7 +27,10 @@ func (c *Call) IsStep() bool {
 // Add counts one call.
 func (t *Totals) Add(c *Call) {
 	switch c.Kind {
+	case CallEmbedding, CallUsage:
+		t.ModelCalls++
 	case CallLLM:
+		t.ModelCalls++
 		t.LLMCalls++
 		t.LLMErrors += c.count(CallFailed)
 	case CallTool:

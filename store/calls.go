@@ -100,6 +100,7 @@ func encodeContext(c *schema.Context) []byte {
 
 // totalsColumns is the sums of a trace's calls, for lists and per-trace measures.
 type totalsColumns struct {
+	modelCalls                                            proto.ColUInt32
 	llmCalls, llmErrors, steps, unpriced, withoutUsage    proto.ColUInt32
 	input, output, cacheRead, cacheWrite, reasoning, cost proto.ColUInt64
 	toolCalls, toolErrors, toolEmpty                      proto.ColUInt32
@@ -107,6 +108,7 @@ type totalsColumns struct {
 }
 
 func (c *totalsColumns) addTo(b *block) {
+	b.add("model_calls", &c.modelCalls)
 	b.add("llm_calls", &c.llmCalls)
 	b.add("llm_errors", &c.llmErrors)
 	b.add("steps", &c.steps)
@@ -127,6 +129,7 @@ func (c *totalsColumns) addTo(b *block) {
 }
 
 func (c *totalsColumns) append(t schema.Totals) {
+	c.modelCalls.Append(uint32(t.ModelCalls))
 	c.llmCalls.Append(uint32(t.LLMCalls))
 	c.llmErrors.Append(uint32(t.LLMErrors))
 	c.steps.Append(uint32(t.Steps))
