@@ -3,18 +3,20 @@ package query
 import (
 	"cmp"
 	"context"
-	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"spanledger/query/conversation"
 	"spanledger/schema"
 )
 
-const maxDatasetPage = 200
+const (
+	maxDatasetPage = 200
+	// maxSpansTogether bounds the content that is in memory at once.
+	maxSpansTogether = 2000
+)
 
 // TestCase is what a trace was asked, did and answered.
 type TestCase struct {
@@ -70,21 +72,42 @@ func (r *Reader) Dataset(ctx context.Context, req TracesRequest) (*DatasetPage, 
 	return page, nil
 }
 
-// eachConversation reads some traces, several at once, and hands each to use with its index. One that is gone is nil.
+// eachConversation reads some traces, a day's together, and hands each to use with its index. One that is gone is nil.
 func (r *Reader) eachConversation(ctx context.Context, project string, traces []Summary, use func(int, *Trace)) error {
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(r.config.MaxConcurrent)
-	for i, summary := range traces {
-		reads.Go(func() error {
-			trace, err := r.Trace(ctx, project, summary.TraceID, TreeConversation)
-			if err != nil && !errors.Is(err, ErrNoTrace) {
-				return err
+	for _, together := range readTogether(traces) {
+		place := tracePlace{project: project, first: math.MaxInt64}
+		for _, i := range together {
+			place.ids = append(place.ids, traces[i].TraceID)
+			place.first, place.last = min(place.first, traces[i].Start.Unix()), max(place.last, traces[i].End.Unix())
+		}
+		stored, err := r.readPlace(ctx, place, TreeConversation)
+		if err != nil {
+			return err
+		}
+		for _, i := range together {
+			var trace *Trace
+			if own := stored[string(traces[i].TraceID[:])]; own.summary != nil {
+				if trace, err = r.unfold(ctx, own, TreeConversation); err != nil {
+					return err
+				}
 			}
 			use(i, trace)
-			return nil
-		})
+		}
 	}
-	return reads.Wait()
+	return nil
+}
+
+// readTogether groups the indexes of traces by the day of their start, as far as maxSpansTogether allows.
+func readTogether(traces []Summary) (groups [][]int) {
+	open, spans := map[int64]int{}, map[int64]int64{}
+	for i := range traces {
+		day := traces[i].Start.Unix() / schema.SecondsPerDay
+		if _, found := open[day]; !found || spans[day]+traces[i].Spans > maxSpansTogether {
+			open[day], spans[day], groups = len(groups), 0, append(groups, nil)
+		}
+		groups[open[day]], spans[day] = append(groups[open[day]], i), spans[day]+traces[i].Spans
+	}
+	return groups
 }
 
 // testCaseOf prefers what the outermost agent recorded as its task and its answer to what its model calls did.

@@ -97,7 +97,7 @@ func (c compiler) test(node *condition) string {
 		})
 	case node.field.Name == "trace_id" && node.operator == "in":
 		// Comparing the stored bytes lets the primary key help.
-		return fmt.Sprintf("(t.trace_id IN (SELECT toFixedString(unhex(arrayJoin(%s)), 16)))", c.args.bind("Array(String)", node.texts))
+		return "(t.trace_id IN " + c.args.traceIDs(node.texts) + ")"
 	case node.field.Type == schema.FieldBoolean && len(node.numbers) == 1:
 		return fmt.Sprintf("(%s = %g)", c.field(node.field), node.numbers[0])
 	default:

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"spanledger/schema"
 )
 
 // params collects a statement's values. They travel beside the SQL, never in it. The zero value is ready.
@@ -31,6 +33,16 @@ func (p *params) time(value time.Time) string {
 // micros returns SQL for an instant, in Unix microseconds.
 func (p *params) micros(value time.Time) string {
 	return strconv.FormatInt(storable(value).UnixMicro(), 10)
+}
+
+// traceID returns SQL for a trace id, as it is stored.
+func (p *params) traceID(id schema.TraceID) string {
+	return "toFixedString(unhex(" + p.text(id.String()) + "), 16)"
+}
+
+// traceIDs returns SQL for a set of trace ids, which are given in hex.
+func (p *params) traceIDs(ids []string) string {
+	return "(SELECT toFixedString(unhex(arrayJoin(" + p.bind("Array(String)", ids) + ")), 16))"
 }
 
 func (p *params) list() []any {

@@ -3,6 +3,8 @@ package query
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 
 	"spanledger/schema"
 )
@@ -27,30 +29,46 @@ const (
 	RemovedErased  = "erased"
 )
 
-// retentionOf needs no record for each trace: what is missing shows in the tables, and the sweeps of its days say why.
-func (r *Reader) retentionOf(ctx context.Context, project string, summary *Summary) (retention Retention, err error) {
+// removals is what retention and erasure have recorded about some traces.
+type removals struct {
+	// pinned and erased hold ids, in hex.
+	pinned, erased []string
+	// These are midnights in Unix seconds: the days that were sampled, and those before which a limit was applied.
+	sampled, spanLimits, contentLimits []int64
+}
+
+func (r *Reader) readRemovals(ctx context.Context, place tracePlace, into *removals) error {
 	var args params
-	own := tracePlace{project: project, id: summary.TraceID}.where(&args)
-	start, end := "toDate("+args.time(summary.Start)+")", "toDate("+args.time(summary.End)+")"
-	var erased, sampled, spansExpired, contentExpired, contentCut bool
-	swept := func(action schema.SweepAction, days string, into *bool) selected {
-		return selected{fmt.Sprintf("toBool(countIf(action = '%s' AND %s))", action, days), into}
+	own := place.where(&args)
+	swept := func(action schema.SweepAction, into *[]int64) selected {
+		return selected{fmt.Sprintf("groupArrayIf(toInt64(day) * %d, action = '%s')", schema.SecondsPerDay, action), into}
 	}
 	fields := selection{
-		{exists("pins FINAL WHERE pinned AND " + own), &retention.Pinned}, {exists("erased_traces WHERE " + own), &erased},
-		swept(schema.SweepSample, "day BETWEEN "+start+" AND "+end, &sampled), swept(schema.SweepSpans, "day > "+start, &spansExpired),
-		swept(schema.SweepContent, "day > "+start, &contentExpired), swept(schema.SweepContent, "day > "+start+" AND day <= "+end, &contentCut),
+		{"(SELECT groupArray(lower(hex(trace_id))) FROM pins FINAL WHERE pinned AND " + own + ")", &into.pinned},
+		{"(SELECT groupArray(lower(hex(trace_id))) FROM erased_traces WHERE " + own + ")", &into.erased},
+		swept(schema.SweepSample, &into.sampled), swept(schema.SweepSpans, &into.spanLimits), swept(schema.SweepContent, &into.contentLimits),
 	}
-	if err := r.each(ctx, fields.sql()+"FROM sweeps WHERE project = "+args.text(project), &args, fields.scan); err != nil {
-		return retention, err
+	return r.each(ctx, fields.sql()+"FROM sweeps WHERE project = "+args.text(place.project), &args, fields.scan)
+}
+
+// retentionOf needs no record for each trace: what is missing shows in the tables, and the sweeps of its days say why.
+func (r *Reader) retentionOf(ctx context.Context, stored *storedTrace, detail TreeDetail) (retention Retention, err error) {
+	summary, known := stored.summary, stored.removals
+	start, end := summary.Start.Unix(), summary.End.Unix()
+	anyDay := func(days []int64, after, until int64) bool {
+		return slices.ContainsFunc(days, func(day int64) bool { return day > after && day <= until })
 	}
+	retention.Pinned = slices.Contains(known.pinned, summary.TraceID.String())
+	erased, sampled := slices.Contains(known.erased, summary.TraceID.String()), anyDay(known.sampled, start-schema.SecondsPerDay, end)
+	spansExpired, contentExpired := anyDay(known.spanLimits, start, math.MaxInt64), anyDay(known.contentLimits, start, math.MaxInt64)
+	contentCut := anyDay(known.contentLimits, start, end)
 	if erased {
 		retention.Removed = &Removal{"spans", RemovedErased, "This trace was erased. Its numbers remain, without its spans, content, user, session or attributes."}
 	}
 	if erased || !sampled && !spansExpired && !contentExpired {
 		return retention, nil
 	}
-	spans, hasContent, err := r.storedDetail(ctx, project, summary)
+	spans, hasContent, err := r.storedDetail(ctx, stored, detail)
 	switch {
 	case spans < summary.Spans && spansExpired:
 		retention.Removed = &Removal{"spans", RemovedExpired, "This trace's spans and content were deleted at the project's age limit. Its summary and metrics are complete."}
@@ -62,9 +80,13 @@ func (r *Reader) retentionOf(ctx context.Context, project string, summary *Summa
 	return retention, err
 }
 
-func (r *Reader) storedDetail(ctx context.Context, project string, summary *Summary) (spans int64, hasContent bool, err error) {
+// storedDetail asks only if the trace was read without its content.
+func (r *Reader) storedDetail(ctx context.Context, stored *storedTrace, detail TreeDetail) (spans int64, hasContent bool, err error) {
+	if detail.hasContent() {
+		return int64(len(latestCopies(stored.spans))), len(stored.contents) > 0, nil
+	}
 	var args params
-	where := tracePlace{project: project, id: summary.TraceID, first: summary.Start.Unix(), last: summary.End.Unix()}.whereDetail(&args)
+	where := stored.place.whereDetail(&args)
 	fields := selection{intField("uniqExact(span_id)", &spans), {exists("contents WHERE " + where), &hasContent}}
 	err = r.each(ctx, fields.sql()+"FROM spans WHERE "+where, &args, fields.scan)
 	return spans, hasContent, err

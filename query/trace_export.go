@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-
 	"spanledger/query/otlpjson"
 	"spanledger/schema"
 )
@@ -38,28 +36,18 @@ func (r *Reader) Export(ctx context.Context, project string, id schema.TraceID) 
 		return nil, err
 	}
 	var args params
-	where := " WHERE " + tracePlace{project: project, id: id}.where(&args)
-	rows, err := selectAll(ctx, r, func(row *spanRow) selection { return row.fields(TreeFull) }, "FROM spans"+where, &args)
+	where := placeOf(project, id).where(&args)
+	rows, err := selectAll(ctx, r, func(row *spanRow) selection { return row.fields(TreeFull) }, "FROM spans WHERE "+where, &args)
 	if err != nil {
 		return nil, err
 	}
 	export := &TraceExport{id: id, spans: depthFirst(latestCopies(rows)), contents: map[uint64]string{}, scores: trace.Scores}
 	slices.SortStableFunc(export.spans, func(a, b *TreeSpan) int { return strings.Compare(a.row.origin, b.row.origin) })
-	from := "FROM span_logs" + where + " ORDER BY origin, time, hash LIMIT 1 BY span_id, time, hash"
+	from := "FROM span_logs WHERE " + where + " ORDER BY origin, time, hash LIMIT 1 BY span_id, time, hash"
 	if export.logs, err = selectAll(ctx, r, (*exportedLog).fields, from, &args); err != nil {
 		return nil, err
 	}
-	return export, r.each(ctx, "SELECT hash, text FROM contents"+where, &args, scanContents(export.contents))
-}
-
-func scanContents(into map[uint64]string) func(driver.Rows) error {
-	return func(rows driver.Rows) error {
-		var hash uint64
-		var text string
-		err := rows.Scan(&hash, &text)
-		into[hash] = text
-		return err
-	}
+	return export, r.readContents(ctx, where, &args, func(string) map[uint64]string { return export.contents })
 }
 
 // Write writes OTLP/JSON requests, one to a line: the spans, and then the log records, with one for each posted score.

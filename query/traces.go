@@ -203,8 +203,3 @@ PREWHERE t.project = %s AND (t.hour, t.trace_id) IN (
 	}
 	return summaries, err
 }
-
-// traceID returns SQL for a trace id, as it is stored.
-func (p *params) traceID(id schema.TraceID) string {
-	return "toFixedString(unhex(" + p.text(id.String()) + "), 16)"
-}
