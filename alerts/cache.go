@@ -88,14 +88,14 @@ func (c *cache) countMarks(ctx context.Context, request query.MetricsRequest) (c
 }
 
 // baselines fits a rule's baselines to the answer, once. It returns nil for no answer.
-func (a *cached) baselines(r *rule.Rule) map[string]groupBaseline {
+func (a *cached) baselines(r *rule.Rule, own query.Slice) map[string]groupBaseline {
 	if a == nil {
 		return nil
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.fits[r] == nil {
-		a.fits[r] = fitBaselines(r, a.history, a.request.From, a.request.To)
+		a.fits[r] = fitBaselines(r, history{own.Of(a.result), a.delays}, a.request.From, a.request.To)
 	}
 	return a.fits[r]
 }

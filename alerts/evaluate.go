@@ -142,6 +142,8 @@ type task struct {
 	clock     state.Clock
 	ingestion schema.Progress
 	overLimit bool
+	// slice is the rule's filter, if that is one.
+	slice query.Slice
 }
 
 func (m *Manager) begin(ctx context.Context, at time.Time) (e *evaluation, err error) {
@@ -190,7 +192,7 @@ func (e *evaluation) measure(ctx context.Context) {
 			key := fmt.Sprintf("%q %d", t.Project, t.Cursor.UnixMilli())
 			shared[key] = append(shared[key], t)
 		default:
-			key := fmt.Sprintf("%q %q %q %d %s %s", t.Project, t.Filter, t.GroupBy, t.WindowStart(t.clock.Data).UnixMilli(), t.Past, t.Settling)
+			key := e.sharingKey(t)
 			shared[key] = append(shared[key], t)
 		}
 	}

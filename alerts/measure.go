@@ -36,10 +36,8 @@ func metricsRequest(from, to time.Time, rules ...*rule.Rule) query.MetricsReques
 
 // stepMetrics steps rules that also share a window and the length of a baseline.
 func (e *evaluation) stepMetrics(ctx context.Context, tasks []*task) error {
-	rules, clock := make([]*rule.Rule, len(tasks)), tasks[0].clock
-	for i, t := range tasks {
-		rules[i] = t.Rule
-	}
+	rules, own := shareQuery(tasks)
+	clock := tasks[0].clock
 	end := clock.Data.Add(-rules[0].Settling)
 	parts, err := e.readWindow(ctx, rules, end)
 	if err != nil {
@@ -57,14 +55,14 @@ func (e *evaluation) stepMetrics(ctx context.Context, tasks []*task) error {
 	if cut && len(tasks) > 1 {
 		return errCrowded
 	}
-	for _, t := range tasks {
+	for i, t := range tasks {
 		sums := newTally(t.Rule)
 		for _, part := range parts {
-			for _, row := range part.Rows {
+			for _, row := range own[i].Of(part).Rows {
 				sums.add(row.Group, part.Value(row, t.Metric))
 			}
 		}
-		t.book.StepMetric(t.Rule, clock, end, sums.readings(past.baselines(t.Rule)))
+		t.book.StepMetric(t.Rule, clock, end, sums.readings(past.baselines(t.Rule, own[i])))
 		if cut {
 			t.Warning = fmt.Sprintf("the rule has more groups than fit in %d rows, so only the most extreme were judged: narrow it, or raise query.max_rows", e.options.Reader.MaxRows())
 		}
