@@ -131,14 +131,17 @@ func newTraceID() (id schema.TraceID) {
 func chatRecord(id schema.TraceID, spans int) *kgo.Record {
 	var request otlp.Request
 	for range spans {
-		now := time.Now().UnixNano()
-		span := schema.Span{TraceID: id, Name: "chat gpt-4o", Start: now - 1000, End: now, Attrs: []schema.Attr{
-			{Key: "gen_ai.operation.name", Value: schema.String("chat")},
-			{Key: "gen_ai.request.model", Value: schema.String("gpt-4o")},
-			{Key: "gen_ai.usage.input_tokens", Value: schema.Int(1000)},
-		}}
-		_, _ = rand.Read(span.SpanID[:])
-		request.AddSpan(&span)
+		request.AddSpan(new(chatSpan(id, time.Now())))
 	}
 	return &kgo.Record{Value: request.Take()[0]}
+}
+
+func chatSpan(id schema.TraceID, end time.Time) schema.Span {
+	span := schema.Span{TraceID: id, Name: "chat gpt-4o", Start: end.UnixNano() - 1000, End: end.UnixNano(), Attrs: []schema.Attr{
+		{Key: "gen_ai.operation.name", Value: schema.String("chat")},
+		{Key: "gen_ai.request.model", Value: schema.String("gpt-4o")},
+		{Key: "gen_ai.usage.input_tokens", Value: schema.Int(1000)},
+	}}
+	_, _ = rand.Read(span.SpanID[:])
+	return span
 }

@@ -22,6 +22,8 @@ var routes = []string{
 	"metrics?metric=cost_usd&group_by=session_id&limit=20",
 	"metrics?metric=cost_usd,traces&group_by=attr[\"plan\"]",
 	"metrics?metric=cost_usd&group_by=model&filter=user_id == \"user-4242\"",
+	"metrics?metric=eval_coverage,score&group_by=agent",
+	"eval-runs?limit=20",
 	"traces?limit=50",
 	"traces?limit=50&filter=agent == \"support\" and error",
 	"traces?limit=50&filter=user_id == \"user-4242\"",

@@ -38,7 +38,7 @@ func (r *rig) traces(ctx context.Context) error {
 	huge, first, second := longest.Traces[0].ID, longest.Traces[1].ID, longest.Traces[2].ID
 
 	table("Search, runs and pages, on a day of "+thousands(float64(plan.Spans))+" chat spans", "Request", "p50", "p95")
-	for _, request := range [][2]string{
+	err = api.timeGets(ctx, [][2]string{
 		{"Text search, no match", "/api/v1/traces?from=now-1d&q=Nowhere+To+Be+Found"},
 		{"Text search in another script, no match", "/api/v1/traces?from=now-1d&q=%D0%9F%D1%80%D0%B8%D0%B2%D0%B5%D1%82"},
 		{"Text search, many matches", "/api/v1/traces?from=now-1d&q=write+to"},
@@ -52,9 +52,18 @@ func (r *rig) traces(ctx context.Context) error {
 		{"Page: that trace", "/traces/" + huge},
 		{"Page: a coding run", "/traces/" + first},
 		{"Page: overview", "/"},
-	} {
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.evals(ctx, api, database), r.drop(ctx, database))
+}
+
+// timeGets prints a row for each name and path.
+func (s service) timeGets(ctx context.Context, requests [][2]string) error {
+	for _, request := range requests {
 		err := timeRow(request[0], func(int) error {
-			get, err := http.NewRequestWithContext(ctx, http.MethodGet, api.url+request[1], nil)
+			get, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url+request[1], nil)
 			if err == nil {
 				_, err = do(get)
 			}
@@ -64,7 +73,7 @@ func (r *rig) traces(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.drop(ctx, database)
+	return nil
 }
 
 func (r *rig) loadPlans(ctx context.Context, database string, plans ...workload.Plan) error {
@@ -78,5 +87,5 @@ func (r *rig) loadPlans(ctx context.Context, database string, plans ...workload.
 			return err
 		}
 	}
-	return errors.Join(ingester.Stop(), r.rollUp(ctx, database), r.awaitMerges(ctx))
+	return errors.Join(r.loadEvalRuns(ctx, ingester), ingester.Stop(), r.rollUp(ctx, database), r.awaitMerges(ctx))
 }
