@@ -92,7 +92,7 @@ CREATE TABLE IF NOT EXISTS fragments (
 ) ENGINE = ReplacingMergeTree
 ORDER BY (project, trace_id, hash)
 PRIMARY KEY (project, trace_id)
-SETTINGS index_granularity = 256, default_compression_codec = 'ZSTD(1)',
+SETTINGS index_granularity = 256, min_compress_block_size = 4096, default_compression_codec = 'ZSTD(1)',
     enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- One summary for each agent run. Read it with FINAL, and never with PREWHERE on a column outside the key.

@@ -65,7 +65,8 @@ func (r *FragmentRows) Append(project string, key FragmentKey, first, last Hour,
 	r.facts.AppendBytes(encoded)
 }
 
-const otherKeys = ` WHERE project = ? AND trace_id IN (SELECT trace_id FROM known) AND hash NOT IN (SELECT hash FROM known)`
+// otherKeys tests the id first. Nearly every row that is read fails that test, and then no other column of it is read.
+const otherKeys = ` PREWHERE trace_id IN (SELECT trace_id FROM known) WHERE project = ? AND hash NOT IN (SELECT hash FROM known)`
 
 // Fragments reads every fragment of the traces in known, whatever its age, except the very ones that known names.
 // A key with a zero hash names only its trace.
