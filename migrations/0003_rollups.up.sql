@@ -28,7 +28,6 @@ CREATE TABLE IF NOT EXISTS rollups (
         step                      UInt64,
         finding                   Array(LowCardinality(String)),
         score_name                Array(String),
-        score_source              Array(String),
         error                     Bool,
         failed                    Bool,
         running                   Bool,

@@ -282,7 +282,7 @@ func TestEveryMeasureComesFromRollups(t *testing.T) {
 	step, _ := ParseStep("1d")
 	for dimension, metrics := range map[string][]string{
 		"agent": schema.MeasureNames(), "step": {"cost_usd", "tool_error_rate"}, "steps": {"traces", "cost_per_trace"}, "finding": {"steps_p90"},
-		"score_name": {"score", "eval_pass_rate", "eval_coverage", "scores", "traces"}, "score_source": {"score"}, "eval": {"cost_usd", "score"},
+		"score_name": {"score", "eval_pass_rate", "eval_coverage", "scores", "traces"}, "eval": {"cost_usd", "score"},
 	} {
 		ask(t, New(conn, Options{}), l.Traces, question{MetricsRequest{
 			Metrics: metrics, GroupBy: []string{dimension}, From: ledgerStart.Add(5 * time.Hour), To: ledgerStart.Add(60 * time.Hour),

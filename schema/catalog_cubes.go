@@ -11,13 +11,13 @@ type Cube struct {
 }
 
 // Cubes lists the rollups, smallest first. Steps multiply the number of groups, so they have cubes of their
-// own, without histograms.
+// own, without histograms. No field may be one that can name a person, since erasure leaves rollups alone.
 var Cubes = []Cube{
 	cube("call_totals", GrainCall, true, append([]string{"eval"}, CallLabelNames...)),
 	cube("call_totals_by_step", GrainCall, false, append([]string{"eval", "step"}, CallLabelNames...)),
 	cube("trace_totals", GrainTrace, true, append([]string{"score_name"}, traceCubeFields...)),
 	cube("trace_totals_by_steps", GrainTrace, false, append([]string{"steps"}, traceCubeFields...)),
-	cube("score_totals", GrainScore, false, append([]string{"score_name", "score_source"}, traceCubeFields...)),
+	cube("score_totals", GrainScore, false, append([]string{"score_name"}, traceCubeFields...)),
 }
 
 var traceCubeFields = []string{

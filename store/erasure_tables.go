@@ -63,9 +63,6 @@ func (t table) doomed(project string) string {
 
 // Purge deletes the traces' rows from every table, except their anonymous facts and summaries.
 func (s *Store) Purge(ctx context.Context, project string, ids []schema.TraceID) error {
-	if err := s.purgeRollups(ctx, project, ids); err != nil {
-		return fmt.Errorf("table rollups: %w", err)
-	}
 	return s.eachTable(ctx, ids, func(known context.Context, t table) error {
 		switch {
 		case !t.byTrace():
