@@ -78,6 +78,17 @@ func (c compiler) condition(node *condition) string {
 	return "(" + strings.Join(operands, " "+strings.ToUpper(node.operator)+" ") + ")"
 }
 
+// owner is a test of the user or the session, against ids, that must hold for the filter to. It is nil if there is none.
+func (c *condition) owner() *condition {
+	for _, part := range c.conjuncts() {
+		named := part.field.Inherited && part.field.AttrKey == "" && !part.anyCall
+		if named && part.operator == "in" && !slices.Contains(part.texts, "") {
+			return part
+		}
+	}
+	return nil
+}
+
 // looksAtCalls reports whether, on a trace, the test is one of its calls.
 func (c *condition) looksAtCalls() bool { return c.anyCall || c.field.TraceSQL == "" }
 

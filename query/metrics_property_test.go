@@ -46,6 +46,7 @@ var filterCases = []filterCase{
 	{`service endsWith "op" and not eval`, func(e event) bool { return e.value("service") == "shop" && e.trace.EvalRunID == "" }},
 	{`tool != "pay"`, func(e event) bool { return !e.has("tool", "pay") }},
 	{`call.agent == "coder"`, func(e event) bool { return e.has("agent", "coder") }},
+	{`user_id in ["ann", "bob"]`, func(e event) bool { return e.value("user_id") == "ann" || e.value("user_id") == "bob" }},
 	{`call.user_id == "bob"`, func(e event) bool { return e.has("user_id", "bob") }},
 	{`finding == "tool_loop" or finding == nil`, func(e event) bool {
 		return slices.Contains(e.values("finding"), "tool_loop") || len(e.trace.Findings) == 0

@@ -39,6 +39,9 @@ func (q metricsQuery) sources(columns []schema.Column, args *params, redact func
 		labels: func(rows rowKind) []string { return q.labels(compiler{rows, args, redact}) },
 		filter: func(rows rowKind) string { return compiler{rows, args, redact}.condition(q.filter) },
 	}
+	if test := q.filter.owner(); test != nil {
+		s.owner = compiler{traceRows, args, redact}.condition(test)
+	}
 	var sources []string
 	if q.coversByName() {
 		s.withheld, sources = keep(columns, isCoverageColumn), append(sources, q.coverageSource(s.window, columns, args, redact))

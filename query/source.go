@@ -46,6 +46,8 @@ type source struct {
 	labels func(rowKind) []string
 	// filter returns a condition on rows.
 	filter func(rowKind) string
+	// owner, if set, is a test of a trace's user or session that the filter makes of every call.
+	owner string
 }
 
 func (s source) gives(c schema.Column) bool {
@@ -70,8 +72,18 @@ func (s source) fromTraces(conditions ...string) string {
 	rows := map[schema.Grain]rowKind{schema.GrainCall: callRows, schema.GrainTrace: traceRows, schema.GrainScore: scoreRows}[s.grain]
 	at := s.grain.MicrosSQL()
 	selection := s.selection(rows, at, schema.Column.SQL)
-	where := allOf(append(conditions, s.traces(s.grain), s.holds(at), s.filter(rows)))
+	where := allOf(append(conditions, s.traces(s.grain), s.holds(at), s.filter(rows), s.ownersTraces()))
 	return selection + "\n" + s.grain.FromSQL(selection, where) + "\nWHERE " + where
+}
+
+// ownersTraces narrows the calls to those that can be one user's or session's, since no index knows a call's own.
+// Without FINAL the subqueries also see replaced rows, which can only add traces.
+func (s source) ownersTraces() string {
+	if s.owner == "" || s.grain != schema.GrainCall {
+		return "1"
+	}
+	return fmt.Sprintf(`((t.hour, t.trace_id) GLOBAL IN (SELECT t.hour, t.trace_id FROM traces AS t WHERE %[1]s AND %[2]s)
+  OR t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE t.mixed_context AND %[1]s))`, s.traces(s.grain), s.owner)
 }
 
 // fromTraceTotals reads calls without unfolding them wherever it can: a trace whose calls all share its
