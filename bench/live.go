@@ -117,7 +117,7 @@ func (l live) probe(ctx context.Context) (time.Duration, error) {
 	}
 	for {
 		time.Sleep(max(probePolling, time.Since(began)/8))
-		if err := l.api.get(ctx, "traces/"+id.String(), nil); !errors.Is(err, statusError(http.StatusNotFound)) {
+		if err := l.api.get(ctx, "traces/"+id.String()+"?tree=none", nil); !errors.Is(err, statusError(http.StatusNotFound)) {
 			return time.Since(began), err
 		}
 	}

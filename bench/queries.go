@@ -23,7 +23,6 @@ var routes = []string{
 	"metrics?metric=cost_usd,traces&group_by=attr[\"plan\"]",
 	"metrics?metric=cost_usd&group_by=model&filter=user_id == \"user-4242\"",
 	"metrics?metric=eval_coverage,score&group_by=agent",
-	"eval-runs?limit=20",
 	"traces?limit=50",
 	"traces?limit=50&filter=agent == \"support\" and error",
 	"traces?limit=50&filter=user_id == \"user-4242\"",
@@ -47,6 +46,9 @@ func (r *rig) queries(ctx context.Context) error {
 			return err
 		}
 		if err := timeRow("`traces/{id}`", func(run int) error { return l.api.get(ctx, "traces/"+ids[run], nil) }); err != nil {
+			return err
+		}
+		if err := l.api.timeGets(ctx, [][2]string{{"`eval-runs`", "/api/v1/eval-runs"}}); err != nil {
 			return err
 		}
 		if err := r.panels(ctx, bounds); err != nil {

@@ -32,14 +32,23 @@ func (t timings) percentile(p float64) time.Duration {
 	return slices.Sorted(slices.Values(t))[int(math.Ceil(p/100*float64(len(t))))-1]
 }
 
+// Slow work is repeated only until patience runs out, and at least fewestRuns times.
+const (
+	fewestRuns = 5
+	patience   = 20 * time.Second
+)
+
 // repeat times some runs of work, after one that warms the caches of marks and of the file system.
 func repeat(runs int, work func(run int) error) (took timings, err error) {
+	first := time.Now()
 	for run := range runs + 1 {
 		began := time.Now()
 		if err := work(run); err != nil {
 			return nil, err
 		}
-		took = append(took, time.Since(began))
+		if took = append(took, time.Since(began)); run >= fewestRuns && time.Since(first) > patience {
+			break
+		}
 	}
 	return took[1:], nil
 }

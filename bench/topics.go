@@ -12,7 +12,8 @@ import (
 
 const partitions = 6
 
-// load is a workload at the size that takes the peer some ten seconds.
+// load is a workload at a size that takes the peer half a minute or more. Metadata and chat fill over twenty of our
+// batches, since with fewer ClickHouse would merge none of their detail.
 type load struct {
 	shape workload.Shape
 	spans int64
@@ -21,7 +22,7 @@ type load struct {
 }
 
 var loads = []load{
-	{workload.Metadata, 1_500_000, 50_000}, {workload.Chat, 500_000, 20_000}, {workload.Coding, 80_000, 20_000},
+	{workload.Metadata, 2_500_000, 50_000}, {workload.Chat, 1_000_000, 20_000}, {workload.Coding, 80_000, 20_000},
 	{workload.Shared, 1_500_000, 50_000}, {workload.Research, 300_000, 20_000},
 }
 
