@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/binary"
-	"slices"
 	"strings"
 	"time"
 	"unsafe"
@@ -64,10 +63,6 @@ type text struct {
 }
 
 func (c *text) Append(s string) {
-	if need := binary.MaxVarintLen64 + len(s); cap(c.wire)-len(c.wire) < need {
-		// By itself append adds a quarter, and would copy a large column five times over.
-		c.wire = slices.Grow(c.wire, max(need, len(c.wire)))
-	}
 	c.wire = append(binary.AppendUvarint(c.wire, uint64(len(s))), s...)
 	c.count++
 }

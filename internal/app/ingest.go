@@ -20,7 +20,7 @@ import (
 const priceCheckInterval = 5 * time.Second
 
 // gcPercent is low because the heap is mostly two long-lived batches, which as much garbage would otherwise match.
-const gcPercent = 60
+const gcPercent = 50
 
 // StartPipeline runs the write path, with no source.
 func (p *Process) StartPipeline(ctx context.Context) (*pipeline.Pipeline, error) {
