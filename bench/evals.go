@@ -48,7 +48,7 @@ func (r *rig) evals(ctx context.Context, api service, database string) error {
 		return err
 	}
 	for _, count := range []int{1, len(page.Traces)} {
-		err := timeRow(fmt.Sprintf("Post scores for %d traces", count), func(run int) error {
+		err := timeRow(fmt.Sprintf("Post scores, %d at a time", count), func(run int) error {
 			scores := make([]map[string]any, count)
 			for i := range scores {
 				scores[i] = map[string]any{"trace_id": page.Traces[i].ID, "name": "helpful", "value": run}

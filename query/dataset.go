@@ -58,7 +58,7 @@ func (r *Reader) Dataset(ctx context.Context, req TracesRequest) (*DatasetPage, 
 		return nil, err
 	}
 	cases, reasons := make([]TestCase, len(found.Traces)), make([]string, len(found.Traces))
-	if err := r.eachConversation(ctx, req.Project, found.Traces, func(i int, trace *Trace) { cases[i], reasons[i] = testCaseOf(trace) }); err != nil {
+	if err := r.EachConversation(ctx, req.Project, found.Traces, func(i int, trace *Trace) { cases[i], reasons[i] = testCaseOf(trace) }); err != nil {
 		return nil, err
 	}
 	page := &DatasetPage{Cases: []TestCase{}, Skipped: []SkippedTrace{}, NextCursor: found.NextCursor}
@@ -72,8 +72,8 @@ func (r *Reader) Dataset(ctx context.Context, req TracesRequest) (*DatasetPage, 
 	return page, nil
 }
 
-// eachConversation reads some traces, a day's together, and hands each to use with its index. One that is gone is nil.
-func (r *Reader) eachConversation(ctx context.Context, project string, traces []Summary, use func(int, *Trace)) error {
+// EachConversation reads some traces, a day's together, and hands each to use with its index. One that is gone is nil.
+func (r *Reader) EachConversation(ctx context.Context, project string, traces []Summary, use func(int, *Trace)) error {
 	for _, together := range readTogether(traces) {
 		place := tracePlace{project: project, first: math.MaxInt64}
 		for _, i := range together {

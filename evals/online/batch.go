@@ -9,13 +9,14 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"spanledger/evals/transcript"
 	"spanledger/pipeline"
 	"spanledger/query"
 	"spanledger/schema"
 )
 
 const (
-	// outlineBatch is the traces in a batch that reads only their rows, and contentBatch in one that reads each.
+	// outlineBatch is the traces in a batch that reads only their rows, and contentBatch in one that reads their content.
 	outlineBatch, contentBatch = 2000, 200
 	ruleWorkers                = 2
 	// judgeRounds is how many traces a batch holds for each request that may be open at once.
@@ -67,8 +68,9 @@ type batch struct {
 	*Manager
 	evaluator *evaluator
 	request   query.DueRequest
-	// outlines is for a rule, and session for a judge.
+	// outlines and verdicts are for a rule, and session for a judge.
 	outlines map[schema.TraceID]*query.Outline
+	verdicts map[schema.TraceID]schema.Verdict
 	session  *session
 }
 
@@ -97,6 +99,7 @@ func (m *Manager) runBatch(ctx context.Context, e *evaluator, request query.DueR
 		if b.outlines, err = reader.Outlines(ctx, e.Project, due); err != nil {
 			return result, err
 		}
+		b.checkTogether(ctx)
 		return b.run(ctx, due, ruleWorkers)
 	}
 	defer sleep(ctx, handOver)
@@ -112,6 +115,26 @@ func (m *Manager) runBatch(ctx context.Context, e *evaluator, request query.DueR
 		return err
 	})
 	return result, err
+}
+
+// checkTogether applies the rule with a few reads for the whole batch. A trace that it leaves without a verdict is read
+// on its own, which tells whose fault a failure was.
+func (b *batch) checkTogether(ctx context.Context) {
+	b.verdicts = map[schema.TraceID]schema.Verdict{}
+	var unread []query.Summary
+	for id, outline := range b.outlines {
+		if b.evaluator.rule.ReadsContent() {
+			unread = append(unread, outline.Summary)
+		} else {
+			b.verdicts[id] = b.evaluator.rule.Check(outline, nil)
+		}
+	}
+	slices.SortFunc(unread, func(x, y query.Summary) int { return x.Start.Compare(y.Start) })
+	_ = b.options.Reader.EachConversation(ctx, b.evaluator.Project, unread, func(_ int, trace *query.Trace) {
+		if trace != nil {
+			b.verdicts[trace.TraceID] = b.evaluator.rule.Check(b.outlines[trace.TraceID], transcript.Of(trace))
+		}
+	})
 }
 
 // run starts no trace once ctx has ended, and gives those that have started a little longer.

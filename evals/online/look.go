@@ -34,7 +34,8 @@ func (b *batch) look(ctx context.Context, due query.DueTrace) (*schema.Judgement
 	}
 	l, e := look{b, due}, b.evaluator
 	var run *transcript.Transcript
-	if e.judge != nil || e.rule.ReadsContent() {
+	verdict, checked := b.verdicts[due.ID]
+	if !checked {
 		var err error
 		if run, err = l.read(ctx); err != nil {
 			if ctx.Err() != nil || database.Unavailable(err) {
@@ -51,7 +52,9 @@ func (b *batch) look(ctx context.Context, due query.DueTrace) (*schema.Judgement
 	if outline == nil {
 		return nil, nil
 	}
-	verdict := e.rule.Check(outline, run)
+	if !checked {
+		verdict = e.rule.Check(outline, run)
+	}
 	digest := l.digest(fmt.Sprint(verdict))
 	if l.stands(digest) || verdict.Outcome == schema.OutcomeSkipped && due.Last.Scored() && !l.outdated() {
 		return l.keep(), nil
