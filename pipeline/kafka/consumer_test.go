@@ -208,7 +208,8 @@ func TestAWellCompressedBacklogIsFetchedInBoundedPieces(t *testing.T) {
 	var fetched largestFetch
 	m := c.join(&intaketest.Sink{}, func(c *Consumer) { c.groupOptions = append(c.groupOptions, kgo.WithHooks(&fetched)) })
 	m.awaitSpans(t, 240)
-	if most := fetched.most.Load(); most > 2*decompressBudget+4<<20 {
+	// A fetch that is being decompressed as the budget is renewed keeps its share, so three can meet. The backlog is 120 MiB.
+	if most := fetched.most.Load(); most > 3*decompressBudget+8<<20 {
 		t.Errorf("%d MiB waited at once", most>>20)
 	}
 	if times := m.sink.Seen().Projects[schema.DefaultProject]; times != 240 {
