@@ -138,8 +138,8 @@ func (r *Reader) Outlines(ctx context.Context, project string, due []DueTrace) (
 	var row summaryRow
 	var calls callArrays
 	sql := append(row.fields(), calls.fields()...).sql() + fmt.Sprintf(`FROM traces AS t FINAL WHERE t.project = %s
-AND t.hour IN (SELECT toDateTime(arrayJoin(%s), 'UTC')) AND t.trace_id IN (SELECT toFixedString(unhex(arrayJoin(%s)), 16))`,
-		args.text(project), args.bind("Array(Int64)", slices.Compact(hours)), args.bind("Array(String)", ids))
+AND t.hour IN (SELECT toDateTime(arrayJoin(%s), 'UTC')) AND t.trace_id IN %s`,
+		args.text(project), args.bind("Array(Int64)", slices.Compact(hours)), args.traceIDs(ids))
 	outlines := map[schema.TraceID]*Outline{}
 	return outlines, r.each(ctx, sql, &args, func(rows driver.Rows) error {
 		row, calls = summaryRow{}, callArrays{}

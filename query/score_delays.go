@@ -42,9 +42,9 @@ func (r *Reader) ScoreDelays(ctx context.Context, scope Scope) ([]ScoreDelays, e
 	name, delay := schema.ScoreDelaySQL()
 	var args params
 	from := fmt.Sprintf(`FROM (SELECT %s AS of_agent, %s AS of_name, count() AS scores, quantilesExact(%s)(%s) AS percentiles
-FROM traces AS t FINAL ARRAY JOIN %s WHERE t.project = %s AND t.hour >= %s AND t.hour < %s AND t.eval_run_id = ''
+%s WHERE t.project = %s AND t.hour >= %s AND t.hour < %s AND %s
 GROUP BY of_agent, of_name, t.hour) GROUP BY of_agent, of_name ORDER BY sum(scores) DESC LIMIT %d`,
-		agent.TraceSQL, name, strings.Join(levels, ", "), delay, schema.EachScoreSQL,
-		args.text(scope.Project), args.time(scope.From.Truncate(time.Hour)), args.time(scope.To), r.MaxRows())
+		agent.TraceSQL, name, strings.Join(levels, ", "), delay, schema.GrainScore.FromSQL(),
+		args.text(scope.Project), args.time(scope.From.Truncate(time.Hour)), args.time(scope.To), productionSQL, r.MaxRows())
 	return selectAll(ctx, r, (*ScoreDelays).fields, from, &args)
 }

@@ -31,7 +31,7 @@ func (l *exportedLog) fields() selection {
 // Export reads a trace for writing as OTLP, or returns ErrNoTrace. It looks in every day, since a log record that
 // scores a run can come long after it.
 func (r *Reader) Export(ctx context.Context, project string, id schema.TraceID) (*TraceExport, error) {
-	trace, err := r.Trace(ctx, project, id, TreeNone)
+	stored, err := r.readTrace(ctx, project, id, TreeNone)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (r *Reader) Export(ctx context.Context, project string, id schema.TraceID) 
 	if err != nil {
 		return nil, err
 	}
-	export := &TraceExport{id: id, spans: depthFirst(latestCopies(rows)), contents: map[uint64]string{}, scores: trace.Scores}
+	export := &TraceExport{id: id, spans: depthFirst(latestCopies(rows)), contents: map[uint64]string{}, scores: stored.summary.Scores}
 	slices.SortStableFunc(export.spans, func(a, b *TreeSpan) int { return strings.Compare(a.row.origin, b.row.origin) })
 	from := "FROM span_logs WHERE " + where + " ORDER BY origin, time, hash LIMIT 1 BY span_id, time, hash"
 	if export.logs, err = selectAll(ctx, r, (*exportedLog).fields, from, &args); err != nil {

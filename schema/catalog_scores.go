@@ -85,10 +85,7 @@ func (d Dimension) LastScoredSQL() string {
 	return eachScore("arrayMax", "toInt64OrZero("+scorePart(packedSeconds)+") * 1000000", scores)
 }
 
-// EachScoreSQL follows ARRAY JOIN, to give a row for each of a trace's scores.
-const EachScoreSQL = ScoresSQL + " AS " + oneScore
-
-// ScoreDelaySQL is, in such a row, the score's name and the seconds from the start of its trace to its time.
+// ScoreDelaySQL is, in a row of GrainScore, the score's name and the seconds from the start of its trace to its time.
 func ScoreDelaySQL() (name, seconds string) {
 	return scorePart(packedName), "toInt64OrZero(" + scorePart(packedSeconds) + ") - toInt64(toUnixTimestamp(t.start))"
 }
