@@ -12,7 +12,7 @@ import (
 
 const partitions = 6
 
-// load is a workload at a size that takes the peer half a minute or more. Metadata and chat fill over twenty of our
+// load is a workload at a size that takes the peer twenty CPU-seconds or more. Metadata and chat fill over twenty of our
 // batches, since with fewer ClickHouse would merge none of their detail.
 type load struct {
 	shape workload.Shape

@@ -11,7 +11,7 @@ const dailyPartitionDays = 62
 // PartitionDay is the day under which a span's detail is stored: the day on which it started or, for a span
 // that arrives very old, the first of that month. So a wild clock can make only a bounded number of partitions.
 func PartitionDay(start, now time.Time) time.Time {
-	// Every span comes this way, and whole seconds are ten times as quick as the time package's arithmetic.
+	// Every span comes this way, and whole seconds are cheaper than the time package's arithmetic.
 	seconds := start.Unix()
 	if now.Unix()-seconds > dailyPartitionDays*SecondsPerDay {
 		return EarliestPartitionDay(start)

@@ -2,7 +2,7 @@ package schema
 
 import "strings"
 
-// A list of short texts is stored as one string, because ClickHouse merges that several times as fast as an array.
+// A list of short texts is stored as one string, because ClickHouse merges that faster than an array.
 // Each field is followed by fieldEnd. The byte that begins it is never in UTF-8, so it seldom needs an escape.
 const (
 	fieldMark   = "\xff"
