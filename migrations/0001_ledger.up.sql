@@ -104,6 +104,8 @@ CREATE TABLE IF NOT EXISTS traces (
     -- A tombstone, for an hour that the trace's start has moved out of.
     deleted             UInt8,
     updated_at          DateTime64(3, 'UTC'),
+    -- The last update by anything but a posted score.
+    changed_at          DateTime64(3, 'UTC'),
     price_revision      UInt32 CODEC(T64),
     start               DateTime64(6, 'UTC') CODEC(T64),
     last_end            DateTime64(6, 'UTC') CODEC(T64),
@@ -182,7 +184,7 @@ CREATE TABLE IF NOT EXISTS traces (
     INDEX by_eval_run eval_run_id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_any_eval_run eval_run_id TYPE minmax GRANULARITY 1,
     INDEX by_last_end last_end TYPE minmax GRANULARITY 1,
-    INDEX by_updated_at updated_at TYPE minmax GRANULARITY 1
+    INDEX by_update (updated_at, changed_at) TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(row_version, deleted)
 ORDER BY (project, hour, trace_id)
 SETTINGS index_granularity = 2048, min_compress_block_size = 8192, default_compression_codec = 'ZSTD(1)',

@@ -87,7 +87,7 @@ func send(pipe *testpipe.Pipe, pieces []piece) {
 }
 
 func summaries(t *testing.T, conn driver.Conn) string {
-	return text(t, conn, `SELECT arrayStringConcat(arraySort(groupArray(toString(tuple(* EXCEPT updated_at)))), '\n') FROM traces FINAL`)
+	return text(t, conn, `SELECT arrayStringConcat(arraySort(groupArray(toString(tuple(* EXCEPT (updated_at, changed_at))))), '\n') FROM traces FINAL`)
 }
 
 func metrics(t *testing.T, conn driver.Conn, names []string, groupBy ...string) *query.MetricsResult {

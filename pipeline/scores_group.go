@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -123,17 +124,15 @@ func (g *scoreGroups) resummarize(ctx context.Context, project string, traces []
 	g.books[g.prices.revision] = g.prices
 	used := map[schema.TraceID]uint32{}
 	for len(runs) > 0 {
-		revisions, err := g.store.HighestPriceRevisions(ctx, project, slices.Collect(maps.Keys(runs)), hours)
+		latest, err := g.store.LatestRevisions(ctx, project, slices.Collect(maps.Keys(runs)), hours)
 		if err != nil {
 			return err
 		}
-		maps.DeleteFunc(runs, func(id schema.TraceID, _ *trace) bool { return used[id] != 0 && used[id] >= revisions[id] })
+		maps.DeleteFunc(runs, func(id schema.TraceID, _ *trace) bool { return used[id] != 0 && used[id] >= latest[id].Prices })
 		for id := range runs {
-			if used[id] = revisions[id]; used[id] == 0 {
-				used[id] = g.prices.revision
-			}
+			used[id] = cmp.Or(latest[id].Prices, g.prices.revision)
 		}
-		if err := g.writeSummaries(ctx, runs, used); err != nil {
+		if err := g.writeSummaries(ctx, runs, latest); err != nil {
 			return err
 		}
 		maps.DeleteFunc(runs, func(id schema.TraceID, _ *trace) bool { return used[id] >= g.prices.revision })
@@ -169,16 +168,20 @@ func (g *scoreGroups) readRuns(ctx context.Context, project string, traces []*tr
 	return runs, slices.Collect(maps.Keys(hours)), nil
 }
 
-func (g *scoreGroups) writeSummaries(ctx context.Context, runs map[schema.TraceID]*trace, revisions map[schema.TraceID]uint32) error {
+func (g *scoreGroups) writeSummaries(ctx context.Context, runs map[schema.TraceID]*trace, latest map[schema.TraceID]store.Revision) error {
 	g.traces.Reset()
 	for id, t := range runs {
-		prices, err := g.books.get(ctx, g.store, revisions[id])
+		prices, err := g.books.get(ctx, g.store, cmp.Or(latest[id].Prices, g.prices.revision))
 		if err != nil {
 			return err
 		}
 		agentRun, err := g.summarize(&g.batch, t, prices)
 		if err != nil {
 			return err
+		}
+		// Evaluators wait for a trace to stop changing, and must not wait again for each other's scores.
+		if g.revision.Facts == latest[id].Facts+len(g.scores[t.traceKey]) {
+			g.revision.ChangedAt = latest[id].ChangedAt
 		}
 		if agentRun {
 			g.traces.Append(t.project, &g.summary, g.revision)

@@ -37,7 +37,7 @@ type DueRequest struct {
 // DueTrace is a trace that is due.
 type DueTrace struct {
 	ID schema.TraceID
-	// At is the time that the request's range applies to.
+	// At is the time that the request's range applies to. A later score can put it past the range's end.
 	At                time.Time
 	Stamp, RowVersion uint64
 	// Last is the evaluator's last judgement of the trace, or zero.
@@ -113,12 +113,16 @@ func (req DueRequest) rangeSQL(args *params) (at, test string) {
 		return fmt.Sprintf("(NOT t.running AND %s OR t.running AND %s)", test(req.Settle), test(req.Idle))
 	}
 	if req.Past {
-		// One evaluator's scores rewrite the rows that the next is to read, so here quiet counts from the last span.
+		// An import has just written its traces, so here quiet counts from the last span.
 		ended := quiet(func(wait time.Duration) string { return "t.last_end <= " + args.time(time.Now().Add(-wait)) })
 		return "t.start", allOf([]string{within("t.hour", req.From.Truncate(time.Hour), req.To), within("t.start", req.From, req.To), ended})
 	}
-	at = fmt.Sprintf("t.updated_at + toIntervalMillisecond(if(t.running, %d, %d))", req.Idle.Milliseconds(), req.Settle.Milliseconds())
-	written := quiet(func(wait time.Duration) string { return within("t.updated_at", req.From.Add(-wait), req.To.Add(-wait)) })
+	// A score does not restart the wait. It does bring the trace up again, since the filter may now hold.
+	at = fmt.Sprintf("greatest(t.changed_at + toIntervalMillisecond(if(t.running, %d, %d)), t.updated_at)", req.Idle.Milliseconds(), req.Settle.Milliseconds())
+	written := quiet(func(wait time.Duration) string {
+		return fmt.Sprintf("t.changed_at < %s AND (t.changed_at >= %s OR t.updated_at >= %s)",
+			args.time(req.To.Add(-wait)), args.time(req.From.Add(-wait)), args.time(req.From))
+	})
 	return at, written + " AND t.last_end > " + args.time(req.HistoryEnd)
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -19,6 +20,8 @@ type Revision struct {
 	// StartHours is every hour in which a copy of one of the spans starts, and so where an earlier summary can have
 	// been. Repeats do no harm.
 	StartHours []Hour
+	// ChangedAt is kept from the last summary, in Unix milliseconds, where only posted scores are new. Zero is now.
+	ChangedAt int64
 }
 
 func (r Revision) version() uint64 { return uint64(r.Facts)<<32 | uint64(r.Prices) }
@@ -29,13 +32,15 @@ type TraceRows struct {
 	touched map[projectHour]struct{}
 	scratch []string
 	packed  []byte
+	kept    []int64
 
 	project                      dictionary
 	hour, priceRevision          proto.ColUInt32
 	traceID                      proto.ColFixedStr16
 	rowVersion                   proto.ColUInt64
 	deleted                      proto.ColUInt8
-	updatedAt, start, lastEnd    proto.ColInt64
+	updatedAt, changedAt         proto.ColInt64
+	start, lastEnd               proto.ColInt64
 	name, service, environment   dictionary
 	version, agent, workflow     dictionary
 	provider, model, errorType   dictionary
@@ -60,6 +65,7 @@ func NewTraceRows() *TraceRows {
 	r.add("row_version", &r.rowVersion)
 	r.add("deleted", &r.deleted)
 	r.add("updated_at", millis(&r.updatedAt))
+	r.add("changed_at", millis(&r.changedAt))
 	r.add("price_revision", &r.priceRevision)
 	r.add("start", micros(&r.start))
 	r.add("last_end", micros(&r.lastEnd))
@@ -94,6 +100,7 @@ func NewTraceRows() *TraceRows {
 func (r *TraceRows) Reset() {
 	r.block.Reset()
 	clear(r.touched)
+	r.kept = r.kept[:0]
 }
 
 // Append adds a summary. A trace's start moves when an earlier span arrives, so the same block gets a tombstone for
@@ -116,6 +123,8 @@ func (r *TraceRows) appendRow(project string, hour Hour, trace *schema.Trace, re
 	r.rowVersion.Append(revision.version())
 	r.deleted.Append(deleted)
 	r.updatedAt.Append(0)
+	r.changedAt.Append(0)
+	r.kept = append(r.kept, revision.ChangedAt)
 	r.priceRevision.Append(revision.Prices)
 	r.start.Append(microsOf(trace.Start))
 	r.lastEnd.Append(microsOf(trace.End))
@@ -184,8 +193,8 @@ func (s *Store) WriteTraces(ctx context.Context, rows *TraceRows) error {
 		return err
 	}
 	now := time.Now().UnixMilli()
-	for i := range rows.updatedAt {
-		rows.updatedAt[i] = now
+	for i, kept := range rows.kept {
+		rows.updatedAt[i], rows.changedAt[i] = now, cmp.Or(kept, now)
 	}
 	if err := s.Insert(ctx, rows); err != nil {
 		return err

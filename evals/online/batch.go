@@ -204,7 +204,7 @@ func onlyErased(err error) bool {
 func (b *batch) sumUp(due []query.DueTrace, looks []*schema.Judgement) batchResult {
 	result := batchResult{reached: b.request.To}
 	if len(due) == b.request.Limit {
-		result.reached = due[len(due)-1].At
+		result.reached = earlier(result.reached, due[len(due)-1].At)
 	}
 	for i, j := range looks {
 		if j == nil || !j.Done {

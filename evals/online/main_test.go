@@ -143,6 +143,11 @@ func (r *rig) spans(n int, sketch string) (spans []*schema.Span) {
 
 func (r *rig) send(n int, sketch string) { r.pipe.Spans(r.spans(n, sketch)...) }
 
+// post gives trace n a user's score.
+func (r *rig) post(n int) {
+	must(0, r.scores.Write(r.Context(), r.pipe.Project, []schema.TraceScore{{TraceID: id(n), Score: schema.Score{Name: "thumbs", Value: new(1.0)}}}))
+}
+
 // sendRuns sends the traces from first to last, each of which asks "question N".
 func (r *rig) sendRuns(first, last int) {
 	var spans []*schema.Span

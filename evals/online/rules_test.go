@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"spanledger/pipeline/intake"
+	"spanledger/query"
 	"spanledger/schema"
 )
 
@@ -46,6 +47,35 @@ rules:
 	r.caughtUp(m)
 	r.wantScores(1, "json=1, pass; tools=0, fail")
 	r.wantScores(4, "json=0, fail; tools=1, pass")
+}
+
+func TestAScoreDoesNotPutOffATraceThatIsFinished(t *testing.T) {
+	r := newRig(t)
+	r.sendRuns(1, 2)
+	const settle = time.Hour
+	request := query.DueRequest{Project: r.pipe.Project, Evaluator: "any", Sample: 1, Settle: settle, Idle: settle, Limit: 10}
+	request.To = time.Now().Add(settle + time.Millisecond)
+	time.Sleep(5 * time.Millisecond)
+
+	r.post(1)
+	r.send(2, tool(3, "search", "found"))
+	r.post(2)
+	if due := must(r.reader.DueTraces(t.Context(), request)); len(due) != 1 || due[0].ID != id(1) {
+		t.Errorf("the due traces are %+v, want only the one with no new span", due)
+	}
+}
+
+func TestALateScoreBringsUpATraceThatNowMeetsTheFilter(t *testing.T) {
+	r := newRig(t)
+	r.sendRuns(1, 2)
+	request := query.DueRequest{Project: r.pipe.Project, Evaluator: "any", Sample: 1, Limit: 10}
+	request.From, request.To = time.Now().Add(time.Millisecond), time.Now().Add(time.Hour)
+	time.Sleep(5 * time.Millisecond)
+
+	r.post(1)
+	if due := must(r.reader.DueTraces(t.Context(), request)); len(due) != 1 || due[0].ID != id(1) {
+		t.Errorf("the due traces are %+v, want only the one that was scored", due)
+	}
 }
 
 func TestATraceWithNoRootIsJudgedOnceIdle(t *testing.T) {
