@@ -66,20 +66,24 @@ SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)',
 -- Redacted OTLP spans of traces that are not known to be agent runs, in case an AI span joins them.
 CREATE TABLE IF NOT EXISTS held_spans (
     project  LowCardinality(String),
+    bucket   UInt32 MATERIALIZED xxHash32(trace_id) CODEC(NONE),
     trace_id FixedString(16) CODEC(NONE),
     hash     UInt64 CODEC(NONE),
     expires  DateTime('UTC'),
     held     Nested(origin LowCardinality(String), span String)
 ) ENGINE = MergeTree
 PARTITION BY toDate(expires)
-ORDER BY (project, trace_id)
+ORDER BY (project, bucket, trace_id)
+PRIMARY KEY (project, bucket)
 TTL expires
-SETTINGS index_granularity = 256, ttl_only_drop_parts = 1,
+SETTINGS index_granularity = 1024, min_compress_block_size = 4096, ttl_only_drop_parts = 1,
     merge_selector_base = 20, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- What one batch knew about one trace, as pipeline/facts encodes it. A summary is a function of these.
 CREATE TABLE IF NOT EXISTS fragments (
     project    LowCardinality(String),
+    -- A quarter of the id's size, and a third of its time to look up. schema.BucketSQL is the same hash.
+    bucket     UInt32 MATERIALIZED xxHash32(trace_id) CODEC(NONE),
     trace_id   FixedString(16) CODEC(NONE),
     hash       UInt64 CODEC(NONE),
     -- The hours of the earliest and the latest span start: where to look for the trace in other tables.
@@ -90,9 +94,9 @@ CREATE TABLE IF NOT EXISTS fragments (
     explained  Bool,
     facts      String
 ) ENGINE = ReplacingMergeTree
-ORDER BY (project, trace_id, hash)
-PRIMARY KEY (project, trace_id)
-SETTINGS index_granularity = 256, min_compress_block_size = 4096, default_compression_codec = 'ZSTD(1)',
+ORDER BY (project, bucket, trace_id, hash)
+PRIMARY KEY (project, bucket)
+SETTINGS index_granularity = 1024, min_compress_block_size = 4096, default_compression_codec = 'ZSTD(1)',
     enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- One summary for each agent run. Read it with FINAL, and never with PREWHERE on a column outside the key.
@@ -187,7 +191,7 @@ CREATE TABLE IF NOT EXISTS traces (
     INDEX by_update (updated_at, changed_at) TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(row_version, deleted)
 ORDER BY (project, hour, trace_id)
-SETTINGS index_granularity = 2048, min_compress_block_size = 8192, default_compression_codec = 'ZSTD(1)',
+SETTINGS index_granularity = 2048, min_compress_block_size = 8192, min_bytes_for_wide_part = 33554432, default_compression_codec = 'ZSTD(1)',
     merge_selector_base = 10, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- A change detector, never a measure. Before and after it writes summaries, a batch adds a mark to each hour in which

@@ -7,7 +7,7 @@ import (
 
 // Config sizes batches, and says how long ordinary spans wait for an AI span.
 type Config struct {
-	FlushInterval time.Duration `yaml:"flush_interval" help:"Least time between two batches that are not full."`
+	FlushInterval time.Duration `yaml:"flush_interval" help:"Least time between two batches that are not full. After a slow write, one from Kafka alone waits up to twice this."`
 	BatchSpans    int           `yaml:"batch_spans" help:"Spans and log records at which a batch is full."`
 	BatchBytes    int           `yaml:"batch_bytes" help:"Bytes of text to store at which a batch is full. Two batches are in memory at once."`
 	HoldOrdinary  time.Duration `yaml:"hold_ordinary" help:"How long spans of a trace with no AI span are kept, in case one joins them."`

@@ -49,6 +49,8 @@ type Pipeline struct {
 	arrived    chan struct{}
 	stopped    chan struct{}
 	batches    [2]*batch
+	// awaited says that a sender is waiting for the open batch, as none does for records from Kafka.
+	awaited atomic.Bool
 }
 
 // New makes a pipeline, which takes payloads while Run runs. Prices must have been published.
@@ -85,6 +87,9 @@ func (p *Pipeline) Submit(ctx context.Context, payload intake.Payload) (intake.R
 	if b.opened.Load() == nil {
 		p.openBatch(ctx, b)
 	}
+	if payload.Position.Topic == "" {
+		p.awaited.Store(true)
+	}
 	receipt := p.reader.read(b, payload)
 	p.metrics.countReceived(payload.Project, payload.Signal, receipt)
 	if b.items >= p.config.BatchSpans || b.textBytes() >= p.config.BatchBytes {
@@ -107,17 +112,19 @@ func (p *Pipeline) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(drainTimeout, abandon) })()
 
 	spare := p.batches[1]
-	var lastFlush time.Time
+	pace := pace{interval: p.config.FlushInterval}
 	for {
-		b := p.take(ctx, lastFlush.Add(p.config.FlushInterval))
+		b := p.take(ctx, pace)
+		p.awaited.Store(false)
 		last := ctx.Err() != nil
 		if !last {
 			p.open <- spare
 		}
-		if b.items > 0 {
-			lastFlush = time.Now()
-		}
+		began := time.Now()
 		err := p.writer.write(writes, b)
+		if b.items > 0 {
+			pace.began, pace.took = began, time.Since(began)
+		}
 		b.finish(err, p.config)
 		if err != nil && !last {
 			// The next batch may count on contents in the one that failed, so it must fail too.
@@ -131,16 +138,19 @@ func (p *Pipeline) Run(ctx context.Context) error {
 }
 
 // take waits until the open batch is full, or has something in it at the due time, or ctx ends.
-func (p *Pipeline) take(ctx context.Context, due time.Time) *batch {
+func (p *Pipeline) take(ctx context.Context, pace pace) *batch {
 	select {
 	case <-p.arrived:
 	case <-ctx.Done():
 	}
-	select {
-	case b := <-p.full:
-		return b
-	case <-time.After(time.Until(due)):
-	case <-ctx.Done():
+	for _, early := range []bool{true, false} {
+		due := pace.due(early || p.awaited.Load())
+		select {
+		case b := <-p.full:
+			return b
+		case <-time.After(time.Until(due)):
+		case <-ctx.Done():
+		}
 	}
 	return p.takeNow()
 }

@@ -40,14 +40,19 @@ func (q metricsQuery) sources(columns []schema.Column, args *params, redact func
 		filter: func(rows rowKind) string { return compiler{rows, args, redact}.condition(q.filter) },
 	}
 	if test := q.filter.owner(); test != nil {
-		s.owner = compiler{traceRows, args, redact}.condition(test)
+		s.owner, s.long = compiler{traceRows, args, redact}.condition(test), false
 	}
 	var sources []string
 	if q.coversByName() {
 		s.withheld, sources = keep(columns, isCoverageColumn), append(sources, q.coverageSource(s.window, columns, args, redact))
 	}
 	for _, s.grain = range []schema.Grain{schema.GrainCall, schema.GrainTrace, schema.GrainScore} {
-		if slices.ContainsFunc(columns, s.gives) {
+		switch {
+		case !slices.ContainsFunc(columns, s.gives):
+		case q.readsTotals(s):
+			sources = append(sources, s.fromTraceTotals())
+			s.withheld = append(s.withheld, keep(columns, func(c schema.Column) bool { return c.Subject == schema.SubjectTrace })...)
+		default:
 			sources = append(sources, q.read(s))
 		}
 	}
@@ -94,22 +99,33 @@ func (q metricsQuery) window(args *params) window {
 	return w
 }
 
-// read picks the cheapest way to the source's rows.
+// read takes the source's rows from a cube if it can.
 func (q metricsQuery) read(s source) string {
-	own := keep(s.columns, s.gives)
-	if q.To.Sub(q.From) >= minRollupRange && q.Step.wholeHours() {
-		for _, cube := range schema.Cubes {
-			if every(own, func(c schema.Column) bool { return cube.HasColumn(c.Name) }) &&
-				q.everyField(func(d schema.Dimension) bool { return cube.HasField(d.Name) }, s.grain) {
-				return s.fromRollups(cube)
-			}
+	if cube, found := q.cubeFor(s); found {
+		return s.fromRollups(cube)
+	}
+	return s.scan(s.fromTraces())
+}
+
+func (q metricsQuery) cubeFor(s source) (_ schema.Cube, found bool) {
+	if q.To.Sub(q.From) < minRollupRange || !q.Step.wholeHours() {
+		return schema.Cube{}, false
+	}
+	for _, cube := range schema.Cubes {
+		if every(keep(s.columns, s.gives), func(c schema.Column) bool { return cube.HasColumn(c.Name) }) &&
+			q.everyField(func(d schema.Dimension) bool { return cube.HasField(d.Name) }, s.grain) {
+			return cube, true
 		}
 	}
-	if q.To.Sub(q.From) >= minRollupRange && every(own, func(c schema.Column) bool { return c.TraceTotal != "" }) &&
-		q.everyField(func(d schema.Dimension) bool { return d.Inherited || d.CallSQL == "" }, schema.GrainTrace) {
-		return s.fromTraceTotals()
-	}
-	return s.fromTraces()
+	return schema.Cube{}, false
+}
+
+// readsTotals reports whether the traces' own totals are the cheapest way to the source's calls.
+func (q metricsQuery) readsTotals(s source) bool {
+	_, rolledUp := q.cubeFor(s)
+	return !rolledUp && q.To.Sub(q.From) >= minRollupRange &&
+		every(keep(s.columns, s.gives), func(c schema.Column) bool { return c.TraceTotal != "" }) &&
+		q.everyField(func(d schema.Dimension) bool { return d.Inherited || d.CallSQL == "" }, schema.GrainTrace)
 }
 
 // everyField reports whether rows of the grain that have just the accepted fields can be grouped and filtered.

@@ -2,6 +2,9 @@ package query
 
 import "time"
 
+// longRange is the length past which a scan gains more from being cut up than it costs to plan the pieces.
+const longRange = 2 * 24 * time.Hour
+
 // Scope is a project and a half-open range of time.
 type Scope struct {
 	Project  string
@@ -11,6 +14,6 @@ type Scope struct {
 func (s Scope) window(args *params) window {
 	return window{
 		project: args.text(s.Project), from: args.time(s.From), to: args.time(s.To),
-		fromMicros: args.micros(s.From), toMicros: args.micros(s.To),
+		fromMicros: args.micros(s.From), toMicros: args.micros(s.To), long: s.To.Sub(s.From) > longRange,
 	}
 }

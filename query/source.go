@@ -17,6 +17,8 @@ type window struct {
 	from, to, fromMicros, toMicros string
 	// bucket maps Unix seconds to the key of their bucket.
 	bucket func(seconds string) string
+	// long says that the range can span many of the table's parts.
+	long bool
 }
 
 func micros(dateTime string) string { return "toUnixTimestamp64Micro(" + dateTime + ")" }
@@ -28,11 +30,22 @@ func (w window) holds(at string) string {
 
 // traces narrows `traces AS t` to the rows that can hold something of the grain within the range.
 func (w window) traces(grain schema.Grain) string {
-	lower := "t.last_end >= " + w.from
+	// Both tests of a call's trace come before its calls are unfolded.
+	within := "t.last_end >= " + w.from + " AND t.start < " + w.to
 	if grain != schema.GrainCall {
-		lower = "t.hour >= toStartOfHour(" + w.from + ")"
+		within = "t.hour >= toStartOfHour(" + w.from + ")"
 	}
-	return fmt.Sprintf("t.project = %s AND t.hour < %s AND %s", w.project, w.to, lower)
+	return fmt.Sprintf("t.project = %s AND t.hour < %s AND %s", w.project, w.to, within)
+}
+
+// scan makes a long read of `traces AS t FINAL` in two halves, mornings and afternoons. The statement must end in its
+// WHERE clause. FINAL merges the whole of any range of a part that overlaps others at both ends, as nearly every part
+// does. With the gaps it merges little but the shared hours, in a fifth of the time.
+func (w window) scan(statement string) string {
+	if !w.long {
+		return statement
+	}
+	return unionAll(statement+"\n  AND toHour(t.hour) < 12", statement+"\n  AND toHour(t.hour) >= 12")
 }
 
 // source yields rows whose columns add up to the measures of one grain. Each call or trace of the window is in
@@ -54,12 +67,12 @@ func (s source) gives(c schema.Column) bool {
 	return c.Subject.Grain() == s.grain && !slices.Contains(s.withheld, c)
 }
 
-// selection lists a branch's output: the bucket of a time, the labels, and the columns as value gives them.
-func (s source) selection(rows rowKind, at string, value func(schema.Column) string) string {
+// selection lists a branch's output: the bucket of a time, the labels, and the columns that it gives, as value has them.
+func (s source) selection(rows rowKind, at string, gives func(schema.Column) bool, value func(schema.Column) string) string {
 	list := append([]string{s.bucket(seconds(at)) + " AS bucket"}, s.labels(rows)...)
 	for _, column := range s.columns {
 		sql := column.NothingSQL()
-		if s.gives(column) {
+		if gives(column) {
 			sql = value(column)
 		}
 		list = append(list, sql+" AS "+column.Name)
@@ -71,7 +84,7 @@ func (s source) selection(rows rowKind, at string, value func(schema.Column) str
 func (s source) fromTraces(conditions ...string) string {
 	rows := map[schema.Grain]rowKind{schema.GrainCall: callRows, schema.GrainTrace: traceRows, schema.GrainScore: scoreRows}[s.grain]
 	at := s.grain.MicrosSQL()
-	selection := s.selection(rows, at, schema.Column.SQL)
+	selection := s.selection(rows, at, s.gives, schema.Column.SQL)
 	where := allOf(append(conditions, s.traces(s.grain), s.holds(at), s.filter(rows), s.ownersTraces()))
 	return selection + "\n" + s.grain.FromSQL(selection, where) + "\nWHERE " + where
 }
@@ -87,17 +100,24 @@ func (s source) ownersTraces() string {
 }
 
 // fromTraceTotals reads calls without unfolding them wherever it can: a trace whose calls all share its
-// context and lie in one bucket is read as its totals.
+// context and lie in one bucket is read as its totals. It gives the columns of traces too, from the same scan.
 func (s source) fromTraceTotals() string {
 	start, end := micros("t.start"), micros("t.last_end")
 	whole := fmt.Sprintf("(NOT t.mixed_context AND %s >= %s AND %s < %s AND %s = %s)",
 		start, s.fromMicros, end, s.toMicros, s.bucket(seconds(start)), s.bucket(seconds(end)))
-	totals := s.selection(traceRows, start, func(c schema.Column) string { return "toUInt64(" + c.TraceTotal + ")" })
+	traces := s
+	traces.grain = schema.GrainTrace
+	totals := s.selection(traceRows, start, func(c schema.Column) bool { return s.gives(c) || traces.gives(c) }, schema.Column.TraceSQL)
 	// Without FINAL this also sees replaced rows, which can only add hours.
 	otherHours := fmt.Sprintf("t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE %s AND NOT %s)", s.traces(s.grain), whole)
-	return unionAll(
-		totals+"\n"+schema.GrainTrace.FromSQL()+"\nWHERE "+allOf([]string{s.traces(s.grain), whole, s.filter(traceRows)}),
-		s.fromTraces(otherHours, "NOT "+whole))
+	branches := []string{
+		s.scan(totals + "\n" + schema.GrainTrace.FromSQL() + "\nWHERE " + allOf([]string{s.traces(s.grain), whole, s.filter(traceRows)})),
+		s.fromTraces(otherHours, "NOT "+whole),
+	}
+	if slices.ContainsFunc(s.columns, traces.gives) {
+		branches = append(branches, traces.fromTraces(otherHours, "NOT "+whole))
+	}
+	return unionAll(branches...)
 }
 
 // fromRollups reads the traces that started in some hours from the cube, and those of all other hours from
@@ -105,7 +125,7 @@ func (s source) fromTraceTotals() string {
 // mark an hour before they change it, marks that are read later cover every change that was seen.
 func (s source) fromRollups(cube schema.Cube) string {
 	at := "toInt64(g_hour) * 1000000"
-	selection := s.selection(rollupRows, at, func(c schema.Column) string { return schema.GroupElements.Prefix + c.Name })
+	selection := s.selection(rollupRows, at, s.gives, func(c schema.Column) string { return schema.GroupElements.Prefix + c.Name })
 	where := allOf([]string{s.rollups(cube), "r.hour IN split.1", s.holds(at), s.filter(rollupRows)})
 	return fmt.Sprintf("(WITH %s AS split\n%s)", s.splitHours(cube), unionAll(
 		s.fromTraces("t.hour IN split.2"),

@@ -80,7 +80,8 @@ func (r *Reader) locate(ctx context.Context, project string, id schema.TraceID) 
 	place = placeOf(project, id)
 	fields := selection{intField("min(first_hour)", &place.first), intField("max(last_hour)", &place.last), {"toBool(count())", &found}}
 	var args params
-	err = r.each(ctx, fields.sql()+"FROM fragments WHERE first_hour <= last_hour AND "+place.where(&args), &args, fields.scan)
+	from := fmt.Sprintf("FROM fragments WHERE bucket = %s AND first_hour <= last_hour AND %s", schema.BucketSQL(args.traceID(id)), place.where(&args))
+	err = r.each(ctx, fields.sql()+from, &args, fields.scan)
 	return place, found, err
 }
 

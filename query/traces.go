@@ -166,10 +166,10 @@ func (r *Reader) findTraces(ctx context.Context, s traceSearch, slice Scope, lim
 		conditions = append(conditions, fmt.Sprintf("(%s, t.trace_id) %s (%s, %s)",
 			s.rankSQL, beyond, args.bind("Int64", s.after.Rank), args.traceID(s.after.TraceID)))
 	}
-	from := fmt.Sprintf("FROM traces AS t FINAL WHERE %s\nORDER BY %s %[3]s, t.trace_id %[3]s LIMIT %d",
-		allOf(conditions), s.rankSQL, direction, limit)
+	rows := w.scan("SELECT " + s.rankSQL + " AS rank, t.hour AS hour, t.trace_id AS id FROM traces AS t FINAL WHERE " + allOf(conditions))
+	from := fmt.Sprintf("FROM (%s)\nORDER BY rank %s, id %[2]s LIMIT %d", rows, direction, limit)
 	return selectAll(ctx, r, func(k *traceKey) selection {
-		return selection{{s.rankSQL, &k.rank}, intField("t.hour", &k.hour), {"lower(hex(t.trace_id))", &k.hexID}}
+		return selection{{"rank", &k.rank}, intField("hour", &k.hour), {"lower(hex(id))", &k.hexID}}
 	}, from, &args)
 }
 

@@ -125,7 +125,7 @@ func (v View) bucketed(rows string) View {
 // zero the whole range is one.
 func viewWindow() window {
 	from, to := "{since:DateTime64(6)}", "{until:DateTime64(6)}"
-	return window{project: "{project:String}", from: from, to: to, fromMicros: micros(from), toMicros: micros(to), bucket: func(at string) string {
+	return window{long: true, project: "{project:String}", from: from, to: to, fromMicros: micros(from), toMicros: micros(to), bucket: func(at string) string {
 		return fmt.Sprintf("if({step:UInt32} = 0, %[1]s, %[2]s - %[2]s %% greatest({step:UInt32}, 1))", seconds(micros(from)), at)
 	}}
 }

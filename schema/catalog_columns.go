@@ -54,6 +54,14 @@ func (c Column) SQL() string {
 	}
 }
 
+// TraceSQL is the column's value for a whole trace. A column of calls must have a TraceTotal.
+func (c Column) TraceSQL() string {
+	if c.Subject.Grain() == GrainCall {
+		return c.integer(c.TraceTotal)
+	}
+	return c.SQL()
+}
+
 func (c Column) integer(sql string) string {
 	if c.Signed {
 		return "toInt64(" + sql + ")"

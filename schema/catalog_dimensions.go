@@ -82,7 +82,8 @@ var Dimensions = []Dimension{
 	inherited("session_id", "The conversation or session.", "t.session_id", "'session_id'"),
 	scoreLabel("score_name", packedName, "A score's name. A trace is in the group of each score that it has."),
 	scoreLabel("score_source", packedSource, "Who gave the score.", SubjectScore),
-	traceField("eval", FieldBoolean, "toBool(t.eval_run_id != '')", "The trace belongs to an evaluation run."),
+	// AND true makes a Bool of it, and unlike a cast leaves the test in sight of the index.
+	traceField("eval", FieldBoolean, "(t.eval_run_id != '' AND true)", "The trace belongs to an evaluation run."),
 	traceField("eval_run_id", FieldText, "t.eval_run_id", "The evaluation run that the trace belongs to."),
 	traceField("eval_scenario", FieldText, "t.attrs['"+ScenarioAttr+"']", "The scenario that a trace of an evaluation run plays."),
 	inherited(AttrDimension, `A business attribute, such as attr["plan"].`, "t.attrs["+AttrKeySQL+"]", "'attrs', "+AttrKeySQL),

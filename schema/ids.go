@@ -51,3 +51,6 @@ func decodeID(id, text []byte, what string) error {
 	}
 	return fmt.Errorf("a %s id is %d hex digits", what, 2*len(id))
 }
+
+// BucketSQL is the short hash of a trace id, which leads the key of the tables that are searched by id alone.
+func BucketSQL(traceID string) string { return "xxHash32(" + traceID + ")" }

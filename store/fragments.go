@@ -65,8 +65,9 @@ func (r *FragmentRows) Append(project string, key FragmentKey, first, last Hour,
 	r.facts.AppendBytes(encoded)
 }
 
-// otherKeys tests the id first. Nearly every row that is read fails that test, and then no other column of it is read.
-const otherKeys = ` PREWHERE trace_id IN (SELECT trace_id FROM known) WHERE project = ? AND hash NOT IN (SELECT hash FROM known)`
+// otherKeys tests the bucket first. Nearly every row that is read fails that test, and then no other column of it is read.
+var otherKeys = " PREWHERE bucket IN (SELECT " + schema.BucketSQL("trace_id") + " FROM known) AND " + amongKnown +
+	" AND hash NOT IN (SELECT hash FROM known) WHERE project = ?"
 
 // Fragments reads every fragment of the traces in known, whatever its age, except the very ones that known names.
 // A key with a zero hash names only its trace.
@@ -88,6 +89,8 @@ func (s *Store) lookUp(ctx context.Context, what, project string, known []Fragme
 	ctx = clickhouse.Context(ctx, clickhouse.WithExternalTable(table), clickhouse.WithSettings(clickhouse.Settings{
 		// The text of the query is the same for every set of ids, so nothing about it may be cached.
 		"use_query_condition_cache": 0, "use_query_cache": 0,
+		// The reads are many and small, and come from the page cache.
+		"local_filesystem_read_method": "pread",
 	}))
 	var traceID string
 	var hash uint64

@@ -51,7 +51,7 @@ func (s *Store) ExpireSummaries(ctx context.Context, project string, before time
 	older := fmt.Sprintf(" < toDateTime(%d)", before.Unix())
 	// Scores never keep a trace, and a trace keeps the scores that came before it.
 	spared, err := s.readIDs(ctx, "SELECT trace_id FROM fragments WHERE "+ofProject(project)+
-		" GROUP BY trace_id HAVING min(least(first_hour, last_hour))"+older+
+		" GROUP BY bucket, trace_id HAVING min(least(first_hour, last_hour))"+older+
 		" AND NOT maxIf(last_hour, first_hour <= last_hour)"+older+" SETTINGS optimize_aggregation_in_order = 1")
 	if err != nil {
 		return fmt.Errorf("find the traces that cross %s: %w", date(before), err)
