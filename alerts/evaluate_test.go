@@ -289,8 +289,8 @@ func TestAnEvaluationDoesNotReadOldTracesAgain(t *testing.T) {
     - {name: drift, metric: tokens_per_step, window: 1h, baseline: 7d}
     - {name: spend, metric: cost_usd, group_by: [user_id], window: 30d, above: 1000}`)
 	const old = 200_000
-	l.exec(fmt.Sprintf(`INSERT INTO traces (project, hour, trace_id, updated_at, start, last_end)
-SELECT 'default', toStartOfHour(at), sipHash128(number), at, at, at FROM (SELECT now() - 14400 - number * 10 AS at, number FROM numbers(%d))`, old))
+	l.exec(fmt.Sprintf(`INSERT INTO traces (project, hour, slot, trace_id, updated_at, start, last_end)
+SELECT 'default', toStartOfHour(at), toStartOfFiveMinutes(at), sipHash128(number), at, at, at FROM (SELECT now() - 14400 - number * 10 AS at, number FROM numbers(%d))`, old))
 	l.write(running(trace(1, l.now, modelCalls(21, cent)...)))
 	l.step(tick, "long firing breached")
 

@@ -86,10 +86,10 @@ CREATE TABLE IF NOT EXISTS fragments (
     bucket     UInt32 MATERIALIZED xxHash32(trace_id) CODEC(NONE),
     trace_id   FixedString(16) CODEC(NONE),
     hash       UInt64 CODEC(NONE),
-    -- The hours of the earliest and the latest span start: where to look for the trace in other tables.
-    -- Scores alone have the last possible first_hour, and the last_hour with which they expire.
-    first_hour DateTime('UTC'),
-    last_hour  DateTime('UTC'),
+    -- The slots of the earliest and the latest span start: where to look for the trace in other tables.
+    -- Scores alone have the last possible first_slot, and the last_slot with which they expire.
+    first_slot DateTime('UTC'),
+    last_slot  DateTime('UTC'),
     -- The facts have a score's explanation, which expires with content.
     explained  Bool,
     facts      String
@@ -102,10 +102,12 @@ SETTINGS index_granularity = 1024, min_compress_block_size = 4096, default_compr
 -- One summary for each agent run. Read it with FINAL, and never with PREWHERE on a column outside the key.
 CREATE TABLE IF NOT EXISTS traces (
     project             LowCardinality(String),
+    -- The hour and the five minutes in which the trace starts.
     hour                DateTime('UTC'),
+    slot                DateTime('UTC'),
     trace_id            FixedString(16) CODEC(NONE),
     row_version         UInt64 CODEC(T64),
-    -- A tombstone, for an hour that the trace's start has moved out of.
+    -- A tombstone, for a slot that the trace's start has moved out of.
     deleted             UInt8,
     updated_at          DateTime64(3, 'UTC'),
     -- The last update by anything but a posted score.
@@ -190,7 +192,7 @@ CREATE TABLE IF NOT EXISTS traces (
     INDEX by_last_end last_end TYPE minmax GRANULARITY 1,
     INDEX by_update (updated_at, changed_at) TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(row_version, deleted)
-ORDER BY (project, hour, trace_id)
+ORDER BY (project, hour, slot, trace_id)
 SETTINGS index_granularity = 2048, min_compress_block_size = 8192, min_bytes_for_wide_part = 33554432, default_compression_codec = 'ZSTD(1)',
     merge_selector_base = 10, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 

@@ -78,9 +78,9 @@ func (a *anonymizer) freeze(t *trace, into *store.FragmentRows) error {
 	}
 	removeIdentity(&a.set)
 	encoded := a.codec.Append(nil, &a.set)
-	first, last := hoursOf(&a.set)
+	first, last := slotsOf(&a.set)
 	if len(a.set.Spans)+len(a.set.Events) == 0 {
-		first = store.NoHour
+		first = store.NoSlot
 	}
 	into.Append(a.project, store.FragmentKey{TraceID: t.id, Hash: store.ErasedFragment}, first, last, encoded)
 	t.stored = []storedFragment{{store.ErasedFragment, string(encoded)}}

@@ -100,13 +100,13 @@ func (r *repricer) pass(ctx context.Context, selection store.TraceSelection) err
 	}
 	for i, hour := range hours {
 		lastOfProject := i+1 == len(hours) || hours[i+1].Project != hour.Project
-		for after, more := (schema.TraceID{}), true; more; {
+		for after, more := (store.PricedTrace{}), true; more; {
 			page, err := r.db.PricedTraces(ctx, selection, hour, after, repricePage)
 			if err != nil {
 				return err
 			}
 			if more = len(page) == repricePage; more {
-				after = page[len(page)-1].ID
+				after = page[len(page)-1]
 			}
 			r.pending, done = append(r.pending, page...), done+int64(len(page))
 			if len(r.pending) < repricePage && !lastOfProject {

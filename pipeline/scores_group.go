@@ -97,15 +97,15 @@ func (g *scoreGroups) writeFragments(ctx context.Context, projects map[string][]
 			return err
 		}
 		for _, t := range traces {
-			hour := store.HourOf(g.recorder.now.UnixNano())
+			slot := store.SlotOf(g.recorder.now.UnixNano())
 			if _, err := g.collect(&g.batch, t); err != nil {
 				return err
 			} else if t.agent {
-				_, hour = hoursOf(&g.set)
+				_, slot = slotsOf(&g.set)
 			}
 			g.encoded = g.codec.Append(g.encoded[:0], &facts.Set{Scores: g.scores[t.traceKey]})
 			key := store.FragmentKey{TraceID: t.id, Hash: xxh3.HashSeed(g.encoded, t.seed)}
-			g.fragments.Append(project, key, store.NoHour, hour, g.encoded)
+			g.fragments.Append(project, key, store.NoSlot, slot, g.encoded)
 		}
 	}
 	return g.store.Insert(ctx, g.fragments)
@@ -114,7 +114,7 @@ func (g *scoreGroups) writeFragments(ctx context.Context, projects map[string][]
 // resummarize keeps each trace's prices, since a score is no reason for a cost to change. If a repricing gets in between,
 // its summary has fewer facts and loses, so this looks again once it has written.
 func (g *scoreGroups) resummarize(ctx context.Context, project string, traces []*trace) error {
-	runs, hours, err := g.readRuns(ctx, project, traces)
+	runs, slots, err := g.readRuns(ctx, project, traces)
 	if err != nil || len(runs) == 0 {
 		return err
 	}
@@ -124,7 +124,7 @@ func (g *scoreGroups) resummarize(ctx context.Context, project string, traces []
 	g.books[g.prices.revision] = g.prices
 	used := map[schema.TraceID]uint32{}
 	for len(runs) > 0 {
-		latest, err := g.store.LatestRevisions(ctx, project, slices.Collect(maps.Keys(runs)), hours)
+		latest, err := g.store.LatestRevisions(ctx, project, slices.Collect(maps.Keys(runs)), slots)
 		if err != nil {
 			return err
 		}
@@ -140,12 +140,12 @@ func (g *scoreGroups) resummarize(ctx context.Context, project string, traces []
 	return nil
 }
 
-// readRuns reads all facts of those traces that are agent runs, held spans too, and lists the hours that their spans start in.
-func (g *scoreGroups) readRuns(ctx context.Context, project string, traces []*trace) (map[schema.TraceID]*trace, []store.Hour, error) {
+// readRuns reads all facts of those traces that are agent runs, held spans too, and lists the slots that their spans start in.
+func (g *scoreGroups) readRuns(ctx context.Context, project string, traces []*trace) (map[schema.TraceID]*trace, []store.Slot, error) {
 	if err := readFragments(ctx, g.store, &g.batch, project, traces); err != nil {
 		return nil, nil, err
 	}
-	runs, hours := map[schema.TraceID]*trace{}, map[store.Hour]bool{}
+	runs, slots := map[schema.TraceID]*trace{}, map[store.Slot]bool{}
 	for _, t := range traces {
 		if t.agent {
 			runs[t.id] = t
@@ -162,10 +162,10 @@ func (g *scoreGroups) readRuns(ctx context.Context, project string, traces []*tr
 			delete(runs, t.id)
 		}
 		for i := range g.set.Spans {
-			hours[store.HourOf(g.set.Spans[i].Start)] = true
+			slots[store.SlotOf(g.set.Spans[i].Start)] = true
 		}
 	}
-	return runs, slices.Collect(maps.Keys(hours)), nil
+	return runs, slices.Collect(maps.Keys(slots)), nil
 }
 
 func (g *scoreGroups) writeSummaries(ctx context.Context, runs map[schema.TraceID]*trace, latest map[schema.TraceID]store.Revision) error {

@@ -60,12 +60,12 @@ func (s *summarizer) summarize(b *buffers, t *trace, prices priceBook) (agentRun
 	if err != nil {
 		return false, err
 	}
-	starts := s.revision.StartHours[:0]
+	starts := s.revision.StartSlots[:0]
 	for i := range s.set.Spans {
-		starts = append(starts, store.HourOf(s.set.Spans[i].Start))
+		starts = append(starts, store.SlotOf(s.set.Spans[i].Start))
 	}
 	slices.Sort(starts)
-	s.revision = store.Revision{Prices: prices.revision, StartHours: slices.Compact(starts)}
+	s.revision = store.Revision{Prices: prices.revision, StartSlots: slices.Compact(starts)}
 	s.revision.Facts, agentRun = s.assembler.Trace(t.id, &s.set, prices.book, &s.summary)
 	if erased {
 		s.revision.Facts = store.ErasedFacts

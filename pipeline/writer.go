@@ -113,15 +113,15 @@ func (w *writer) encodeFragments(b *buffers, projects map[string][]*trace) {
 	}
 }
 
-// encode leaves the stored form of the trace's new facts in w.encoded, and returns the hours in which they start.
-func (w *writer) encode(b *buffers, t *trace) (first, last store.Hour) {
+// encode leaves the stored form of the trace's new facts in w.encoded, and returns the slots in which they start.
+func (w *writer) encode(b *buffers, t *trace) (first, last store.Slot) {
 	w.set.Reset()
 	b.gather(t, &w.set)
 	w.encoded = w.codec.Append(w.encoded[:0], &w.set)
-	return hoursOf(&w.set)
+	return slotsOf(&w.set)
 }
 
-func hoursOf(set *facts.Set) (first, last store.Hour) {
+func slotsOf(set *facts.Set) (first, last store.Slot) {
 	earliest, latest := int64(math.MaxInt64), int64(0)
 	for i := range set.Spans {
 		earliest, latest = min(earliest, set.Spans[i].Start), max(latest, set.Spans[i].Start)
@@ -129,7 +129,7 @@ func hoursOf(set *facts.Set) (first, last store.Hour) {
 	for i := range set.Events {
 		earliest, latest = min(earliest, set.Events[i].Time), max(latest, set.Events[i].Time)
 	}
-	return store.HourOf(earliest), store.HourOf(latest)
+	return store.SlotOf(earliest), store.SlotOf(latest)
 }
 
 // byProject orders each project's traces by id, since ClickHouse need not sort a block that is in order.

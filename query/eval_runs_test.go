@@ -16,8 +16,8 @@ import (
 // amongProduction stores 30 days of traces, in which an eval run of 100 starts after each 100,000.
 func amongProduction(t testing.TB, count int) driver.Conn {
 	conn := testdb.Open(t)
-	err := conn.Exec(t.Context(), fmt.Sprintf(`INSERT INTO traces (project, trace_id, hour, start, last_end, eval_run_id)
-		SELECT 'default', sipHash128(number), toStartOfHour(start), start, start, if(number %% 100000 < 100, toString(intDiv(number, 100000)), '')
+	err := conn.Exec(t.Context(), fmt.Sprintf(`INSERT INTO traces (project, trace_id, hour, slot, start, last_end, eval_run_id)
+		SELECT 'default', sipHash128(number), toStartOfHour(start), toStartOfFiveMinutes(start), start, start, if(number %% 100000 < 100, toString(intDiv(number, 100000)), '')
 		FROM (SELECT number, toDateTime(%d - intDiv(number * 30 * 86400, %[2]d), 'UTC') AS start FROM numbers(%[2]d))`, lastMidnight().Unix(), count))
 	if err != nil {
 		t.Fatal(err)

@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
@@ -43,13 +42,13 @@ type DueTrace struct {
 	// Last is the evaluator's last judgement of the trace, or zero.
 	Last schema.Judgement
 
-	hour  int64
+	slot  int64
 	rawID string
 }
 
 func (d *DueTrace) fields() selection {
 	return selection{
-		{"c.trace_id", &d.rawID}, {"c.at", &d.At}, intField("c.hour", &d.hour), {"c.stamp", &d.Stamp}, {"c.row_version", &d.RowVersion},
+		{"c.trace_id", &d.rawID}, {"c.at", &d.At}, intField("c.slot", &d.slot), {"c.stamp", &d.Stamp}, {"c.row_version", &d.RowVersion},
 		{"j.version", &d.Last.Version}, {"j.revision", &d.Last.Revision}, {"j.stamp", &d.Last.Stamp}, {"j.row_version", &d.Last.RowVersion},
 		{"j.digest", &d.Last.Digest}, {"j.outcome", (*string)(&d.Last.Outcome)}, {"j.value", &d.Last.Value}, {"j.reason", &d.Last.Reason},
 		{"j.attempts", &d.Last.Attempts}, {"j.done", &d.Last.Done}, {"j.judged_at", &d.Last.Time},
@@ -98,7 +97,7 @@ func (r *Reader) dueSQL(req DueRequest, args *params) (string, error) {
 	if !req.RetryBefore.IsZero() {
 		current += fmt.Sprintf(" AND (j.outcome != '%s' OR j.judged_at >= %s)", schema.OutcomeError, args.time(req.RetryBefore))
 	}
-	return fmt.Sprintf(`FROM (SELECT t.trace_id AS trace_id, t.hour AS hour, t.row_version AS row_version, %[1]s AS at, %[2]s AS stamp %[3]s) AS c
+	return fmt.Sprintf(`FROM (SELECT t.trace_id AS trace_id, t.slot AS slot, t.row_version AS row_version, %[1]s AS at, %[2]s AS stamp %[3]s) AS c
 GLOBAL LEFT JOIN (SELECT * FROM judgements FINAL WHERE project = %[4]s AND evaluator = %[5]s AND trace_id GLOBAL IN (SELECT t.trace_id %[3]s)) AS j
   ON c.trace_id = j.trace_id
 WHERE NOT (%[6]s) AND c.trace_id GLOBAL NOT IN (SELECT trace_id FROM erased_traces WHERE project = %[4]s)`,
@@ -134,16 +133,14 @@ type Outline struct {
 
 // Outlines reads the rows of due traces with one statement. A trace whose row has since moved is left out.
 func (r *Reader) Outlines(ctx context.Context, project string, due []DueTrace) (map[schema.TraceID]*Outline, error) {
-	ids, hours := make([]string, len(due)), make([]int64, len(due))
+	keys := make([]traceKey, len(due))
 	for i, d := range due {
-		ids[i], hours[i] = d.ID.String(), d.hour
+		keys[i] = traceKey{slot: d.slot, hexID: d.ID.String()}
 	}
 	var args params
 	var row summaryRow
 	var calls callArrays
-	sql := append(row.fields(), calls.fields()...).sql() + fmt.Sprintf(`FROM traces AS t FINAL WHERE t.project = %s
-AND t.hour IN (SELECT toDateTime(arrayJoin(%s), 'UTC')) AND t.trace_id IN %s`,
-		args.text(project), args.bind("Array(Int64)", slices.Compact(hours)), args.traceIDs(ids))
+	sql := append(row.fields(), calls.fields()...).sql() + fromRows(project, keys, &args)
 	outlines := map[schema.TraceID]*Outline{}
 	return outlines, r.each(ctx, sql, &args, func(rows driver.Rows) error {
 		row, calls = summaryRow{}, callArrays{}

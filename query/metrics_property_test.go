@@ -174,7 +174,7 @@ func TestMetricsEqualAPlainComputation(t *testing.T) {
 	conn, l := testdb.Open(t), tracetest.New(1, 500, ledgerStart, ledgerLength)
 	reader := New(conn, Options{})
 	// Small granules make the indexes skip rows, as they do on large data.
-	mustExec(t, conn, "CREATE TABLE fine AS traces ENGINE = ReplacingMergeTree(row_version, deleted) ORDER BY (project, hour, trace_id) SETTINGS index_granularity = 8",
+	mustExec(t, conn, "CREATE TABLE fine AS traces ENGINE = ReplacingMergeTree(row_version, deleted) SETTINGS index_granularity = 8",
 		"DROP TABLE traces", "RENAME TABLE fine TO traces", "SYSTEM STOP MERGES traces", "SYSTEM STOP MERGES rollups", "SYSTEM STOP MERGES hour_marks")
 	other := tracetest.New(2, 50, ledgerStart, ledgerLength)
 	other.Write(t, conn, "other", other.Traces)

@@ -19,8 +19,8 @@ func TestSearchesAndSessionsReadLittleOfTheStore(t *testing.T) {
 	conn := testdb.Open(t)
 	rows := fmt.Sprintf(`FROM (SELECT 'default' AS project, sipHash128(number) AS trace_id, number,
 		toDateTime(%d - intDiv(number * 20 * 86400, %[2]d) - 1, 'UTC') AS start FROM numbers(%[2]d))`, lastMidnight().Unix(), count)
-	mustExec(t, conn, `INSERT INTO traces (project, trace_id, hour, start, last_end, session_id)
-		SELECT project, trace_id, toStartOfHour(start), start, start, toString(intDiv(number, 5)) `+rows)
+	mustExec(t, conn, `INSERT INTO traces (project, trace_id, hour, slot, start, last_end, session_id)
+		SELECT project, trace_id, toStartOfHour(start), toStartOfFiveMinutes(start), start, start, toString(intDiv(number, 5)) `+rows)
 	mustExec(t, conn, fmt.Sprintf("INSERT INTO contents (project, trace_id, day, text) SELECT project, trace_id, toDate(start), repeat('x', %d) %s", textSize, rows))
 	mustExec(t, conn, "INSERT INTO spans (project, trace_id, day, attr_shape, attr_values) SELECT project, trace_id, toDate(start), 'sroute', '/\\xff\\0' "+rows)
 

@@ -156,8 +156,8 @@ func (r *Reader) sumSessions(ctx context.Context, project string, ids []string, 
 	}
 	var args params
 	from := fmt.Sprintf(`FROM traces AS t FINAL
-PREWHERE t.project = %[1]s AND (t.hour, t.trace_id) IN (SELECT hour, trace_id FROM traces WHERE project = %[1]s AND session_id IN %[2]s)
-WHERE indexOf(%[2]s, t.session_id) > 0 AND %[3]s GROUP BY t.session_id`, args.text(project), args.bind("Array(String)", ids), evalsSQL(withEvals))
+PREWHERE t.project = %[1]s AND (%[4]s) IN (SELECT %[4]s FROM traces AS t WHERE project = %[1]s AND session_id IN %[2]s)
+WHERE indexOf(%[2]s, t.session_id) > 0 AND %[3]s GROUP BY t.session_id`, args.text(project), args.bind("Array(String)", ids), evalsSQL(withEvals), rowKeySQL)
 	sessions, err := selectAll(ctx, r, (*SessionSummary).fields, from, &args)
 	for i := range sessions {
 		sessions[i].DurationMS = milliseconds(sessions[i].End.Sub(sessions[i].Start))

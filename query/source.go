@@ -8,6 +8,9 @@ import (
 	"spanledger/schema"
 )
 
+// rowKeySQL is the key of a row of `traces AS t` within its project.
+const rowKeySQL = "t.hour, t.slot, t.trace_id"
+
 // window is the SQL of a project, a half-open range and its buckets. REST binds these, and a view takes them
 // as parameters.
 type window struct {
@@ -33,9 +36,9 @@ func (w window) traces(grain schema.Grain) string {
 	// Both tests of a call's trace come before its calls are unfolded.
 	within := "t.last_end >= " + w.from + " AND t.start < " + w.to
 	if grain != schema.GrainCall {
-		within = "t.hour >= toStartOfHour(" + w.from + ")"
+		within = fmt.Sprintf("t.hour > %[1]s - 3600 AND t.slot > %[1]s - %d", w.from, schema.SlotSeconds)
 	}
-	return fmt.Sprintf("t.project = %s AND t.hour < %s AND %s", w.project, w.to, within)
+	return fmt.Sprintf("t.project = %s AND t.hour < %[2]s AND t.slot < %[2]s AND %s", w.project, w.to, within)
 }
 
 // scan makes a long read of `traces AS t FINAL` in two halves, mornings and afternoons. The statement must end in its
@@ -95,8 +98,8 @@ func (s source) ownersTraces() string {
 	if s.owner == "" || s.grain != schema.GrainCall {
 		return "1"
 	}
-	return fmt.Sprintf(`((t.hour, t.trace_id) GLOBAL IN (SELECT t.hour, t.trace_id FROM traces AS t WHERE %[1]s AND %[2]s)
-  OR t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE t.mixed_context AND %[1]s))`, s.traces(s.grain), s.owner)
+	return fmt.Sprintf(`((%[3]s) GLOBAL IN (SELECT %[3]s FROM traces AS t WHERE %[1]s AND %[2]s)
+  OR t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE t.mixed_context AND %[1]s))`, s.traces(s.grain), s.owner, rowKeySQL)
 }
 
 // fromTraceTotals reads calls without unfolding them wherever it can: a trace whose calls all share its

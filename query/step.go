@@ -4,14 +4,15 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"spanledger/schema"
 )
 
 const (
 	hourSeconds = 3600
-	daySeconds  = 24 * hourSeconds
-	weekSeconds = 7 * daySeconds
+	weekSeconds = 7 * schema.SecondsPerDay
 	// mondayShift moves the epoch, a Thursday, back to a Monday.
-	mondayShift = 3 * daySeconds
+	mondayShift = 3 * schema.SecondsPerDay
 )
 
 // Step is the width of a time bucket. The zero value means no buckets.
@@ -30,7 +31,7 @@ func ParseStep(text string) (Step, error) {
 		return Step{month: text != ""}, nil
 	}
 	seconds, ok := parseSeconds(text)
-	if !ok || seconds == 0 || seconds > 366*daySeconds {
+	if !ok || seconds == 0 || seconds > 366*schema.SecondsPerDay {
 		return Step{}, badParam("step", "%.80q is no step: use a form like 30s, 5m, 1h, 1d, 1w or 1mo, up to a year", text)
 	}
 	return Step{seconds: seconds}, nil
@@ -53,7 +54,7 @@ func (s Step) keySQL(seconds, offset string) string {
 	local := fmt.Sprintf("(%s + %s)", seconds, offset)
 	switch {
 	case s.month:
-		return fmt.Sprintf("toInt64(toUInt16(toStartOfMonth(toDateTime(greatest(%s, 0), 'UTC')))) * %d", local, daySeconds)
+		return fmt.Sprintf("toInt64(toUInt16(toStartOfMonth(toDateTime(greatest(%s, 0), 'UTC')))) * %d", local, schema.SecondsPerDay)
 	case s.seconds%weekSeconds == 0:
 		return fmt.Sprintf("%[1]s - (%[1]s + %[2]d) %% %[3]d", local, mondayShift, s.seconds)
 	case s.followsClock():
@@ -74,7 +75,7 @@ func (s Step) start(key int64, location *time.Location) time.Time {
 // firstInstant is the earliest time at which the local clock reads at least the given Unix seconds. Unlike
 // time.Date, it is defined for readings that a change of the clocks skips or repeats.
 func firstInstant(reading int64, location *time.Location) time.Time {
-	for t := time.Unix(reading-daySeconds, 0).In(location); ; {
+	for t := time.Unix(reading-schema.SecondsPerDay, 0).In(location); ; {
 		_, offset := t.Zone()
 		candidate := time.Unix(max(reading-int64(offset), t.Unix()), 0).In(location)
 		if t = nextZoneChange(t); t.IsZero() || candidate.Before(t) {

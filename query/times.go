@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // Time zones work in a container that has none installed.
+
+	"spanledger/schema"
 )
 
 // DefaultRange is how far back a request with no start looks.
@@ -87,7 +89,7 @@ func ParseLocation(name string) (*time.Location, error) {
 
 // parseSeconds reads a length of time such as 90s, 1h30m or 2w.
 func parseSeconds(text string) (seconds int64, ok bool) {
-	units := map[string]int64{"s": 1, "m": 60, "h": hourSeconds, "d": daySeconds, "w": weekSeconds}
+	units := map[string]int64{"s": 1, "m": 60, "h": hourSeconds, "d": schema.SecondsPerDay, "w": weekSeconds}
 	for text != "" {
 		match := lengthPart.FindStringSubmatch(text)
 		if match == nil {

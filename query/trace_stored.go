@@ -30,7 +30,7 @@ type storedTraces map[string]*storedTrace
 type tracePlace struct {
 	project string
 	ids     []schema.TraceID
-	// first and last are their earliest and latest start, or the hours of those, in Unix seconds.
+	// first and last are their earliest and latest start, or the slots of those, in Unix seconds.
 	first, last int64
 }
 
@@ -59,7 +59,7 @@ func (p tracePlace) whereDetail(args *params) string {
 
 func (r *Reader) readTrace(ctx context.Context, project string, id schema.TraceID, detail TreeDetail) (*storedTrace, error) {
 	var searched *tracePlace
-	// A span that arrives meanwhile can move the summary to an earlier hour, and then the search is repeated.
+	// A span that arrives meanwhile can move the summary to an earlier slot, and then the search is repeated.
 	for {
 		place, found, err := r.locate(ctx, project, id)
 		if err != nil {
@@ -78,9 +78,9 @@ func (r *Reader) readTrace(ctx context.Context, project string, id schema.TraceI
 
 func (r *Reader) locate(ctx context.Context, project string, id schema.TraceID) (place tracePlace, found bool, err error) {
 	place = placeOf(project, id)
-	fields := selection{intField("min(first_hour)", &place.first), intField("max(last_hour)", &place.last), {"toBool(count())", &found}}
+	fields := selection{intField("min(first_slot)", &place.first), intField("max(last_slot)", &place.last), {"toBool(count())", &found}}
 	var args params
-	from := fmt.Sprintf("FROM fragments WHERE bucket = %s AND first_hour <= last_hour AND %s", schema.BucketSQL(args.traceID(id)), place.where(&args))
+	from := fmt.Sprintf("FROM fragments WHERE bucket = %s AND first_slot <= last_slot AND %s", schema.BucketSQL(args.traceID(id)), place.where(&args))
 	err = r.each(ctx, fields.sql()+from, &args, fields.scan)
 	return place, found, err
 }
@@ -166,7 +166,8 @@ func (r *Reader) readSummaries(ctx context.Context, place tracePlace, detail Tre
 	}
 	var args params
 	sql := append(new(summaryRow).fields(), callFields(new(callArrays))...).sql() + fmt.Sprintf(
-		"FROM traces AS t FINAL PREWHERE %s AND hour > toDateTime(%d) AND hour <= toDateTime(%d)", place.where(&args), place.first-3600, place.last)
+		"FROM traces AS t FINAL PREWHERE %s AND hour > %[2]d - 3600 AND slot > %[2]d - %[4]d AND hour <= %[3]d AND slot <= %[3]d",
+		place.where(&args), place.first, place.last, schema.SlotSeconds)
 	return r.each(ctx, sql, &args, func(rows driver.Rows) error {
 		var row summaryRow
 		var calls callArrays

@@ -57,7 +57,7 @@ type TracePage struct {
 
 // traceKey is where a trace is in a list, and in the table.
 type traceKey struct {
-	rank, hour int64
+	rank, slot int64
 	hexID      string
 }
 
@@ -129,8 +129,8 @@ func (req TracesRequest) check() (search traceSearch, err error) {
 	return search, cmp.Or(checkRange(search.From, search.To), err, checkSearchText(req.Text))
 }
 
-// slices cuts the range into the parts to search in turn. The newest traces are nearly always in the last hour or
-// two, so the search starts there and widens. Any other order needs the whole range at once.
+// slices cuts the range into the parts to search in turn. The newest traces are nearly always in the last minutes
+// or hours, so the search starts there and widens. Any other order needs the whole range at once.
 func (s traceSearch) slices(now time.Time) (parts []Scope) {
 	rest := s.Scope
 	if s.Order != newestFirst {
@@ -140,8 +140,9 @@ func (s traceSearch) slices(now time.Time) (parts []Scope) {
 		rest.To = slices.MinFunc([]time.Time{rest.To, time.UnixMicro(s.after.Rank + 1)}, time.Time.Compare)
 	}
 	edge := slices.MinFunc([]time.Time{rest.To, now}, time.Time.Compare)
-	for _, hours := range []time.Duration{0, 2, 24, 7 * 24, 60 * 24} {
-		from := edge.Add(-hours * time.Hour).Truncate(time.Hour)
+	const slot, day = schema.SlotSeconds * time.Second, 24 * time.Hour
+	for _, reach := range []time.Duration{slot, 2 * time.Hour, day, 7 * day, 60 * day} {
+		from := edge.Add(-reach).Truncate(slot)
 		if !from.After(rest.From) {
 			break
 		}
@@ -166,28 +167,21 @@ func (r *Reader) findTraces(ctx context.Context, s traceSearch, slice Scope, lim
 		conditions = append(conditions, fmt.Sprintf("(%s, t.trace_id) %s (%s, %s)",
 			s.rankSQL, beyond, args.bind("Int64", s.after.Rank), args.traceID(s.after.TraceID)))
 	}
-	rows := w.scan("SELECT " + s.rankSQL + " AS rank, t.hour AS hour, t.trace_id AS id FROM traces AS t FINAL WHERE " + allOf(conditions))
+	rows := w.scan("SELECT " + s.rankSQL + " AS rank, t.slot AS slot, t.trace_id AS id FROM traces AS t FINAL WHERE " + allOf(conditions))
 	from := fmt.Sprintf("FROM (%s)\nORDER BY rank %s, id %[2]s LIMIT %d", rows, direction, limit)
 	return selectAll(ctx, r, func(k *traceKey) selection {
-		return selection{{"rank", &k.rank}, intField("hour", &k.hour), {"lower(hex(id))", &k.hexID}}
+		return selection{{"rank", &k.rank}, intField("slot", &k.slot), {"lower(hex(id))", &k.hexID}}
 	}, from, &args)
 }
 
-// summaries reads the given traces in their order, except any whose start has just moved to another hour.
+// summaries reads the given traces in their order, except any whose start has just moved to another slot.
 func (r *Reader) summaries(ctx context.Context, project string, keys []traceKey) ([]Summary, error) {
 	summaries := []Summary{}
 	if len(keys) == 0 {
 		return summaries, nil
 	}
-	hours, ids := make([]int64, len(keys)), make([]string, len(keys))
-	for i, key := range keys {
-		hours[i], ids[i] = key.hour, key.hexID
-	}
 	var args params
-	sql := new(summaryRow).fields().sql() + fmt.Sprintf(`FROM traces AS t FINAL
-PREWHERE t.project = %s AND (t.hour, t.trace_id) IN (
-  SELECT toDateTime(h, 'UTC'), toFixedString(unhex(id), 16) FROM system.one ARRAY JOIN %s AS h, %s AS id)`,
-		args.text(project), args.bind("Array(Int64)", hours), args.bind("Array(String)", ids))
+	sql := new(summaryRow).fields().sql() + fromRows(project, keys, &args)
 	byID := map[string]Summary{}
 	err := r.each(ctx, sql, &args, func(rows driver.Rows) error {
 		var row summaryRow
@@ -195,11 +189,22 @@ PREWHERE t.project = %s AND (t.hour, t.trace_id) IN (
 		byID[row.TraceID.String()] = row.Summary
 		return err
 	})
-	for _, id := range ids {
-		if summary, found := byID[id]; found {
+	for _, key := range keys {
+		if summary, found := byID[key.hexID]; found {
 			summaries = append(summaries, summary)
-			delete(byID, id)
+			delete(byID, key.hexID)
 		}
 	}
 	return summaries, err
+}
+
+// fromRows is the rest of a statement that reads the rows of `traces AS t` with the given keys.
+func fromRows(project string, keys []traceKey, args *params) string {
+	slots, ids := make([]int64, len(keys)), make([]string, len(keys))
+	for i, key := range keys {
+		slots[i], ids[i] = key.slot, key.hexID
+	}
+	return fmt.Sprintf(`FROM traces AS t FINAL PREWHERE t.project = %s AND (%s) IN (
+  SELECT toStartOfHour(toDateTime(s, 'UTC')), toDateTime(s, 'UTC'), toFixedString(unhex(id), 16) FROM system.one ARRAY JOIN %s AS s, %s AS id)`,
+		args.text(project), rowKeySQL, args.bind("Array(Int64)", slots), args.bind("Array(String)", ids))
 }

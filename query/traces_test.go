@@ -18,11 +18,11 @@ func crowdedReader(t testing.TB, count int) (*Reader, schema.TraceID) {
 	t.Helper()
 	conn := testdb.Open(t)
 	rows := fmt.Sprintf(`FROM (SELECT 'default' AS project, sipHash128(number) AS trace_id, number,
-		toDateTime(%d - intDiv(number * 30 * 86400, %[2]d), 'UTC') AS start, toStartOfHour(start) AS hour FROM numbers(%[2]d))`,
+		toDateTime(%d - intDiv(number * 30 * 86400, %[2]d), 'UTC') AS start, toStartOfHour(start) AS hour, toStartOfFiveMinutes(start) AS slot FROM numbers(%[2]d))`,
 		time.Now().Unix(), count)
 	for _, insert := range []string{
-		"traces (project, trace_id, hour, start, last_end, cost_nanos) SELECT project, trace_id, hour, start, start, cityHash64(number) % 1000000",
-		"fragments (project, trace_id, first_hour, last_hour) SELECT project, trace_id, hour, hour",
+		"traces (project, trace_id, hour, slot, start, last_end, cost_nanos) SELECT project, trace_id, hour, slot, start, start, cityHash64(number) % 1000000",
+		"fragments (project, trace_id, first_slot, last_slot) SELECT project, trace_id, slot, slot",
 		"spans (project, trace_id, day, start, span_id, origin) SELECT project, trace_id, toDate(start), start, 'spanspan', '{}'",
 	} {
 		if err := conn.Exec(t.Context(), "INSERT INTO "+insert+" "+rows); err != nil {

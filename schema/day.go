@@ -5,6 +5,9 @@ import "time"
 // SecondsPerDay is the length of every day in Unix time.
 const SecondsPerDay = 24 * 60 * 60
 
+// SlotSeconds is the length of a slot: the part of an hour by which summaries are ordered.
+const SlotSeconds = 5 * 60
+
 // dailyPartitionDays is how old a span may be on arrival and still get its own day's partition.
 const dailyPartitionDays = 62
 

@@ -3,7 +3,6 @@ package store
 import (
 	"encoding/binary"
 	"strings"
-	"time"
 	"unsafe"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -174,9 +173,3 @@ func seconds(c *proto.ColUInt32) column { return proto.Alias(c, "DateTime('UTC')
 func millis(c *proto.ColInt64) column   { return proto.Alias(c, "DateTime64(3, 'UTC')") }
 func micros(c *proto.ColInt64) column   { return proto.Alias(c, "DateTime64(6, 'UTC')") }
 func nanos(c *proto.ColInt64) column    { return proto.Alias(c, "DateTime64(9, 'UTC')") }
-
-// Hour is the start of an hour, in Unix seconds.
-type Hour uint32
-
-// HourOf is the hour of a time in Unix nanoseconds.
-func HourOf(unixNano int64) Hour { return Hour(unixNano / int64(time.Hour) * 3600) }

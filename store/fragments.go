@@ -40,7 +40,7 @@ func (c *fragmentKeyColumns) append(project string, key FragmentKey) {
 type FragmentRows struct {
 	block
 	key                 fragmentKeyColumns
-	firstHour, lastHour proto.ColUInt32
+	firstSlot, lastSlot proto.ColUInt32
 	explained           proto.ColBool
 	facts               text
 }
@@ -49,18 +49,18 @@ type FragmentRows struct {
 func NewFragmentRows() *FragmentRows {
 	r := &FragmentRows{block: block{table: "fragments"}}
 	r.key.addTo(&r.block)
-	r.add("first_hour", seconds(&r.firstHour))
-	r.add("last_hour", seconds(&r.lastHour))
+	r.add("first_slot", seconds(&r.firstSlot))
+	r.add("last_slot", seconds(&r.lastSlot))
 	r.add("explained", &r.explained)
 	r.add("facts", &r.facts)
 	return r
 }
 
-// Append adds the encoded facts of spans and log records that start from one hour to another.
-func (r *FragmentRows) Append(project string, key FragmentKey, first, last Hour, encoded []byte) {
+// Append adds the encoded facts of spans and log records that start from one slot to another.
+func (r *FragmentRows) Append(project string, key FragmentKey, first, last Slot, encoded []byte) {
 	r.key.append(project, key)
-	r.firstHour.Append(uint32(first))
-	r.lastHour.Append(uint32(last))
+	r.firstSlot.Append(uint32(first))
+	r.lastSlot.Append(uint32(last))
 	r.explained.Append(facts.Explained(encoded))
 	r.facts.AppendBytes(encoded)
 }

@@ -54,6 +54,7 @@ func (s *Store) TraceHours(ctx context.Context, selection TraceSelection) ([]Tra
 
 // PricedTrace is what a stored summary says about the cost of its calls.
 type PricedTrace struct {
+	Slot   Slot
 	ID     schema.TraceID
 	Labels []string
 	Flags  []uint8
@@ -61,15 +62,15 @@ type PricedTrace struct {
 	Prices []string
 }
 
-// PricedTraces reads a page of one hour's selected traces, in the order of their ids.
-func (s *Store) PricedTraces(ctx context.Context, selection TraceSelection, hour TraceHour, after schema.TraceID, limit int) ([]PricedTrace, error) {
-	const query = `SELECT trace_id, calls.labels, calls.flags, calls.cost_nanos, calls.price` + selectedTraces +
-		` AND trace_id > toFixedString(unhex(?), 16) ORDER BY trace_id LIMIT ?`
+// PricedTraces reads a page of one hour's selected traces, from after the last of the page before.
+func (s *Store) PricedTraces(ctx context.Context, selection TraceSelection, hour TraceHour, after PricedTrace, limit int) ([]PricedTrace, error) {
+	const query = `SELECT toUInt32(slot), trace_id, calls.labels, calls.flags, calls.cost_nanos, calls.price` + selectedTraces +
+		` AND (slot > toDateTime(?) OR slot = toDateTime(?) AND trace_id > toFixedString(unhex(?), 16)) ORDER BY slot, trace_id LIMIT ?`
 	var page []PricedTrace
 	var row PricedTrace
 	var id string
-	args := append(append([]any{hour.Project, uint32(hour.Hour)}, selection.args()...), after.String(), limit)
-	err := s.scan(ctx, query, args, []any{&id, &row.Labels, &row.Flags, &row.Costs, &row.Prices}, func() error {
+	args := append(append([]any{hour.Project, uint32(hour.Hour)}, selection.args()...), uint32(after.Slot), uint32(after.Slot), after.ID.String(), limit)
+	err := s.scan(ctx, query, args, []any{(*uint32)(&row.Slot), &id, &row.Labels, &row.Flags, &row.Costs, &row.Prices}, func() error {
 		row.ID = schema.TraceID([]byte(id))
 		page, row = append(page, row), PricedTrace{}
 		return nil

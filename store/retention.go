@@ -64,7 +64,7 @@ func (s *Store) SetPin(ctx context.Context, project string, id schema.TraceID, s
 	if err := s.conn.Exec(ctx, insert, project, id.String(), pinned); err != nil {
 		return fmt.Errorf("insert into pins: %w", err)
 	}
-	return s.markHours(ctx, map[projectHour]struct{}{{project, HourOf(start.UnixNano())}: {}})
+	return s.markHours(ctx, map[projectHour]struct{}{{project, SlotOf(start.UnixNano()).Hour()}: {}})
 }
 
 // detailTables is the tables of a trace's detail, which are partitioned by day. Content goes first, so that it is

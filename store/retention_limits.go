@@ -51,8 +51,8 @@ func (s *Store) ExpireSummaries(ctx context.Context, project string, before time
 	older := fmt.Sprintf(" < toDateTime(%d)", before.Unix())
 	// Scores never keep a trace, and a trace keeps the scores that came before it.
 	spared, err := s.readIDs(ctx, "SELECT trace_id FROM fragments WHERE "+ofProject(project)+
-		" GROUP BY bucket, trace_id HAVING min(least(first_hour, last_hour))"+older+
-		" AND NOT maxIf(last_hour, first_hour <= last_hour)"+older+" SETTINGS optimize_aggregation_in_order = 1")
+		" GROUP BY bucket, trace_id HAVING min(least(first_slot, last_slot))"+older+
+		" AND NOT maxIf(last_slot, first_slot <= last_slot)"+older+" SETTINGS optimize_aggregation_in_order = 1")
 	if err != nil {
 		return fmt.Errorf("find the traces that cross %s: %w", date(before), err)
 	}
@@ -81,7 +81,7 @@ func (s *Store) ExpireSummaries(ctx context.Context, project string, before time
 	if err := s.markHours(ctx, touched); err != nil {
 		return err
 	}
-	return s.deleteExcept(ctx, "fragments", ofProject(project)+" AND last_hour"+older, spared)
+	return s.deleteExcept(ctx, "fragments", ofProject(project)+" AND last_slot"+older, spared)
 }
 
 func (s *Store) deleteExcept(ctx context.Context, table, condition string, spared []schema.TraceID) error {

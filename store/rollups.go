@@ -109,7 +109,7 @@ func (r *Rollups) rebuildQuiet(ctx context.Context, earlier dirtyHours, now time
 	if err != nil {
 		return nil, err
 	}
-	maps.DeleteFunc(dirty, func(at projectHour, _ uint64) bool { return at.hour >= HourOf(now.UnixNano()) })
+	maps.DeleteFunc(dirty, func(at projectHour, _ uint64) bool { return at.hour >= SlotOf(now.UnixNano()).Hour() })
 	r.dirty.Set(float64(len(dirty)))
 	quiet := maps.Clone(dirty)
 	maps.DeleteFunc(quiet, func(at projectHour, marks uint64) bool { return earlier[at] != marks })

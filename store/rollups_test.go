@@ -21,7 +21,7 @@ func writeVersion(t *testing.T, r *Rollups, id byte, version int, starts ...time
 	t.Helper()
 	rows, revision := NewTraceRows(), Revision{Facts: version}
 	for _, start := range starts {
-		revision.StartHours = append(revision.StartHours, HourOf(start.UnixNano()))
+		revision.StartSlots = append(revision.StartSlots, SlotOf(start.UnixNano()))
 	}
 	rows.Append("default", &schema.Trace{ID: schema.TraceID{id}, Start: starts[0].UnixNano(), End: starts[0].UnixNano(), Spans: uint32(version)}, revision)
 	if err := r.store.WriteTraces(t.Context(), rows); err != nil {

@@ -17,7 +17,7 @@ const explainedPage = 100_000
 func (s *Store) ExpireExplanations(ctx context.Context, project string, before time.Time, rewrite func(facts string) ([]byte, uint64, error)) error {
 	older := fmt.Sprintf(" < toDateTime(%d)", before.Unix())
 	for more := true; more; {
-		rewritten, err := s.rewriteExplained(ctx, project, ofProject(project)+" AND explained AND last_hour"+older, rewrite)
+		rewritten, err := s.rewriteExplained(ctx, project, ofProject(project)+" AND explained AND last_slot"+older, rewrite)
 		if err != nil {
 			return fmt.Errorf("rewrite the facts that have explanations: %w", err)
 		}
@@ -41,10 +41,10 @@ func (s *Store) rewriteExplained(ctx context.Context, project, condition string,
 		hashes      []uint64
 	)
 	rows := NewFragmentRows()
-	query := fmt.Sprintf("SELECT trace_id, hash, toUInt32(first_hour), toUInt32(last_hour), facts FROM fragments WHERE %s LIMIT %d", condition, explainedPage)
+	query := fmt.Sprintf("SELECT trace_id, hash, toUInt32(first_slot), toUInt32(last_slot), facts FROM fragments WHERE %s LIMIT %d", condition, explainedPage)
 	err := s.scan(ctx, query, nil, []any{&id, &hash, &first, &last, &facts}, func() error {
 		encoded, newHash, err := rewrite(facts)
-		rows.Append(project, FragmentKey{schema.TraceID([]byte(id)), newHash}, Hour(first), Hour(last), encoded)
+		rows.Append(project, FragmentKey{schema.TraceID([]byte(id)), newHash}, Slot(first), Slot(last), encoded)
 		hashes = append(hashes, hash)
 		return err
 	})

@@ -17,9 +17,9 @@ type Revision struct {
 	// Facts is the number of distinct facts, and Prices the price revision.
 	Facts  int
 	Prices uint32
-	// StartHours is every hour in which a copy of one of the spans starts, and so where an earlier summary can have
+	// StartSlots is every slot in which a copy of one of the spans starts, and so where an earlier summary can have
 	// been. Repeats do no harm.
-	StartHours []Hour
+	StartSlots []Slot
 	// ChangedAt is kept from the last summary, in Unix milliseconds, where only posted scores are new. Zero is now.
 	ChangedAt int64
 }
@@ -35,7 +35,7 @@ type TraceRows struct {
 	kept    []int64
 
 	project                      dictionary
-	hour, priceRevision          proto.ColUInt32
+	hour, slot, priceRevision    proto.ColUInt32
 	traceID                      proto.ColFixedStr16
 	rowVersion                   proto.ColUInt64
 	deleted                      proto.ColUInt8
@@ -61,6 +61,7 @@ func NewTraceRows() *TraceRows {
 	r := &TraceRows{block: block{table: "traces"}, touched: map[projectHour]struct{}{}}
 	r.add("project", &r.project)
 	r.add("hour", seconds(&r.hour))
+	r.add("slot", seconds(&r.slot))
 	r.add("trace_id", &r.traceID)
 	r.add("row_version", &r.rowVersion)
 	r.add("deleted", &r.deleted)
@@ -104,21 +105,22 @@ func (r *TraceRows) Reset() {
 }
 
 // Append adds a summary. A trace's start moves when an earlier span arrives, so the same block gets a tombstone for
-// every other hour that it can have had: no reader sees the trace twice, or not at all.
+// every other slot that it can have had: no reader sees the trace twice, or not at all.
 func (r *TraceRows) Append(project string, trace *schema.Trace, revision Revision) {
-	hour := HourOf(trace.Start)
-	r.appendRow(project, hour, trace, revision, 0)
-	for i, other := range revision.StartHours {
-		if other != hour && !slices.Contains(revision.StartHours[:i], other) {
+	slot := SlotOf(trace.Start)
+	r.appendRow(project, slot, trace, revision, 0)
+	for i, other := range revision.StartSlots {
+		if other != slot && !slices.Contains(revision.StartSlots[:i], other) {
 			r.appendRow(project, other, &schema.Trace{ID: trace.ID, Start: trace.Start, End: trace.End}, revision, 1)
 		}
 	}
 }
 
-func (r *TraceRows) appendRow(project string, hour Hour, trace *schema.Trace, revision Revision, deleted uint8) {
-	r.touched[projectHour{project, hour}] = struct{}{}
+func (r *TraceRows) appendRow(project string, slot Slot, trace *schema.Trace, revision Revision, deleted uint8) {
+	r.touched[projectHour{project, slot.Hour()}] = struct{}{}
 	r.project.Append(project)
-	r.hour.Append(uint32(hour))
+	r.hour.Append(uint32(slot.Hour()))
+	r.slot.Append(uint32(slot))
 	r.traceID.Append(trace.ID)
 	r.rowVersion.Append(revision.version())
 	r.deleted.Append(deleted)

@@ -162,8 +162,8 @@ func (l *Ledger) Write(t testing.TB, conn driver.Conn, project string, traces []
 	for _, trace := range traces {
 		revision := l.revisions[trace.ID]
 		revision.Facts++
-		if hour := store.HourOf(trace.Start); !slices.Contains(revision.StartHours, hour) {
-			revision.StartHours = append(revision.StartHours, hour)
+		if slot := store.SlotOf(trace.Start); !slices.Contains(revision.StartSlots, slot) {
+			revision.StartSlots = append(revision.StartSlots, slot)
 		}
 		rows.Append(project, trace, *revision)
 	}
