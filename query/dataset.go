@@ -117,7 +117,7 @@ func testCaseOf(t *Trace) (c TestCase, whyNot string) {
 		return c, "It was deleted during the export."
 	case t.Removed != nil:
 		return c, t.Removed.Message
-	case slices.ContainsFunc(t.Tree, func(span *TreeSpan) bool { return contentOf(span).Withheld }):
+	case t.Withholds():
 		return c, "It has too much text for one answer."
 	}
 	own, first, last := endsOf(t.Tree)
@@ -138,23 +138,19 @@ func testCaseOf(t *Trace) (c TestCase, whyNot string) {
 	return c, ""
 }
 
-func contentOf(span *TreeSpan) *conversation.Content {
-	return cmp.Or(span.Content, &conversation.Content{})
-}
-
 // endsOf finds the content of the span that stands for the whole run, and of the first and last model calls. Calls
 // that a guardrail or an evaluator makes are not the agent's.
 func endsOf(tree []*TreeSpan) (own, first, last *conversation.Content) {
 	var calls []*TreeSpan
 	for _, span := range tree {
-		if span.counts("llm") && !span.judges() {
+		if span.counts("llm") && !span.Judges() {
 			calls = append(calls, span)
 		}
 	}
 	own, first, last = &conversation.Content{}, &conversation.Content{}, &conversation.Content{}
 	if len(calls) == 0 {
 		if len(tree) > 0 {
-			own = contentOf(tree[0])
+			own = tree[0].Said()
 		}
 		return own, first, last
 	}
@@ -165,11 +161,7 @@ func endsOf(tree []*TreeSpan) (own, first, last *conversation.Content) {
 			own = span.Content
 		}
 	}
-	return own, contentOf(opening), contentOf(closing)
-}
-
-func (s *TreeSpan) judges() bool {
-	return s != nil && (s.Kind == schema.KindGuardrail || s.Kind == schema.KindEvaluation || s.parent.judges())
+	return own, opening.Said(), closing.Said()
 }
 
 func (s *TreeSpan) within(outer *TreeSpan) bool {

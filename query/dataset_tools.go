@@ -22,8 +22,8 @@ func toolCallsOf(tree []*TreeSpan) []CaseToolCall {
 	var executions []*diff.Step
 	for _, span := range slices.SortedFunc(slices.Values(tree), byStart) {
 		for _, call := range span.Calls {
-			if step := new(stepOf(span, call, contentOf(span))); !span.judges() {
-				requests.follow(step, contentOf(span))
+			if step := new(stepOf(span, call, span.Said())); !span.Judges() {
+				requests.follow(step, span.Said())
 				executions = append(executions, step)
 			}
 		}

@@ -2,11 +2,10 @@ package query
 
 import (
 	"context"
-	"errors"
-
-	"golang.org/x/sync/errgroup"
+	"slices"
 
 	"spanledger/evals/runs"
+	"spanledger/schema"
 )
 
 // CompareEvalRuns says how a run differs from a baseline, and at which step its first regressions part from it. Its
@@ -22,21 +21,29 @@ func (r *Reader) CompareEvalRuns(ctx context.Context, project, run, baseline str
 	}
 	comparison := runs.Compare(before.Run, after.Run)
 	regressions, _ := firstOf(comparison.With(runs.Regressed), runs.MaxExplained)
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(r.config.MaxConcurrent)
+	wanted := map[schema.TraceID]bool{}
 	for _, pair := range regressions {
-		reads.Go(func() error {
-			found, err := r.Diff(ctx, project, pair.Diff.Baseline, pair.Diff.Run)
-			if errors.Is(err, ErrNoTrace) {
-				return nil // it has just passed its age limit
-			}
-			if err == nil {
-				pair.Diff.FirstChange = found.FirstChange()
-			}
-			return err
-		})
+		wanted[pair.Diff.Baseline], wanted[pair.Diff.Run] = true, true
 	}
-	return &comparison, reads.Wait()
+	var traces []Summary
+	for _, t := range slices.Concat(before.traces, after.traces) {
+		if wanted[t.ID] {
+			traces = append(traces, Summary{TraceID: t.ID, Start: t.Start, End: t.Start.Add(t.Duration), Spans: t.Spans})
+		}
+	}
+	sides := map[schema.TraceID]*diffSide{}
+	err = r.EachConversation(ctx, project, traces, func(_ int, trace *Trace) {
+		if trace != nil {
+			sides[trace.TraceID] = new(sideOf(trace))
+		}
+	})
+	for _, pair := range regressions {
+		// One may have just passed its age limit.
+		if a, b := sides[pair.Diff.Baseline], sides[pair.Diff.Run]; a != nil && b != nil {
+			pair.Diff.FirstChange = a.against(*b).FirstChange()
+		}
+	}
+	return &comparison, err
 }
 
 // FirstChange finds the step at which the traces part. It is nil if they never do, or if either has lost its spans or

@@ -32,6 +32,8 @@ type EvalRun struct {
 	ReadAt    time.Time `json:"read_at" doc:"When the server began to read it."`
 	Watermark time.Time `json:"watermark,omitzero" doc:"All that arrived before this time is in the answer."`
 	Lag       int64     `json:"lag_records" doc:"Kafka records of the project that were not yet stored."`
+
+	traces []runs.Trace
 }
 
 // EvalRun reads a whole run, whenever it ran, or returns an error that wraps ErrNoEvalRun. If scores names any, all
@@ -53,7 +55,7 @@ func (r *Reader) EvalRun(ctx context.Context, project, id string, scores []strin
 	case len(traces[stored]) > r.config.MaxRows:
 		return nil, &LimitError{"max_rows", fmt.Sprintf("the eval run %.200q has more than %d traces", id, r.config.MaxRows)}
 	}
-	return &EvalRun{runs.Summarize(stored, traces[stored], scores), readAt, progress.Watermark, progress.Lag}, nil
+	return &EvalRun{runs.Summarize(stored, traces[stored], scores), readAt, progress.Watermark, progress.Lag, traces[stored]}, nil
 }
 
 // evalTraces reads the traces of some runs, and at most one more of each than an answer may have. The indexes on
@@ -72,7 +74,7 @@ WHERE indexOf(%[2]s, t.eval_run_id) > 0 LIMIT %[3]d BY t.eval_run_id`, args.text
 		err := s.scan(rows, own)
 		traces[string(s.EvalRunID)] = append(traces[string(s.EvalRunID)], runs.Trace{
 			ID: s.TraceID, Scenario: s.Attributes[schema.ScenarioAttr], Start: s.Start, UpdatedAt: updated, Duration: s.End.Sub(s.Start),
-			Running: s.Running, Failed: s.Failed, ErrorType: string(s.ErrorType), Steps: s.Steps,
+			Running: s.Running, Failed: s.Failed, ErrorType: string(s.ErrorType), Spans: s.Spans, Steps: s.Steps,
 			Cost: s.cost, UncostedCalls: s.UnpricedCalls + s.CallsWithoutUsage, Scores: s.Scores,
 		})
 		return err

@@ -39,6 +39,11 @@ type Trace struct {
 	UnattachedLogs []SpanLog   `json:"unattached_logs,omitempty" doc:"Log records whose span is not in the tree."`
 }
 
+// Withholds reports whether some content was left out, since there is too much for one answer.
+func (t *Trace) Withholds() bool {
+	return slices.ContainsFunc(t.Tree, func(span *TreeSpan) bool { return span.Content != nil && span.Content.Withheld })
+}
+
 // Trace reads one trace, or returns ErrNoTrace.
 func (r *Reader) Trace(ctx context.Context, project string, id schema.TraceID, detail TreeDetail) (*Trace, error) {
 	stored, err := r.readTrace(ctx, project, id, detail)

@@ -37,9 +37,7 @@ type Delta struct {
 
 // Diff compares two traces, or returns an error that wraps ErrNoTrace.
 func (r *Reader) Diff(ctx context.Context, project string, a, b schema.TraceID) (*TraceDiff, error) {
-	var summaries [2]Summary
-	var steps [2][]diff.Step
-	var withheld, thinned [2]bool
+	var sides [2]diffSide
 	reads, ctx := errgroup.WithContext(ctx)
 	for i, id := range []schema.TraceID{a, b} {
 		reads.Go(func() error {
@@ -47,17 +45,31 @@ func (r *Reader) Diff(ctx context.Context, project string, a, b schema.TraceID) 
 			if err != nil {
 				return fmt.Errorf("%s: %w", id, err)
 			}
-			summaries[i], steps[i], thinned[i] = trace.Summary, stepsOf(trace.Tree), trace.Removed != nil
-			withheld[i] = slices.ContainsFunc(trace.Tree, func(span *TreeSpan) bool { return span.Content != nil && span.Content.Withheld })
+			sides[i] = sideOf(trace)
 			return nil
 		})
 	}
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	alignment := diff.Align(steps[0], steps[1])
-	alignment.Approximate = alignment.Approximate || withheld[0] || withheld[1]
-	return &TraceDiff{summaries[0], summaries[1], deltaOf(summaries[0], summaries[1]), thinned[0] || thinned[1], alignment}, nil
+	return sides[0].against(sides[1]), nil
+}
+
+// diffSide is what a diff needs of one trace.
+type diffSide struct {
+	Summary
+	steps             []diff.Step
+	withheld, thinned bool
+}
+
+func sideOf(trace *Trace) diffSide {
+	return diffSide{trace.Summary, stepsOf(trace.Tree), trace.Withholds(), trace.Removed != nil}
+}
+
+func (a diffSide) against(b diffSide) *TraceDiff {
+	alignment := diff.Align(a.steps, b.steps)
+	alignment.Approximate = alignment.Approximate || a.withheld || b.withheld
+	return &TraceDiff{a.Summary, b.Summary, deltaOf(a.Summary, b.Summary), a.thinned || b.thinned, alignment}
 }
 
 func deltaOf(a, b Summary) Delta {
@@ -80,7 +92,7 @@ func stepsOf(tree []*TreeSpan) (steps []diff.Step) {
 	var latest SpanCall
 	var contents []*conversation.Content
 	add := func(span *TreeSpan) {
-		calls, content := span.Calls, cmp.Or(span.Content, &conversation.Content{})
+		calls, content := span.Calls, span.Said()
 		if len(calls) == 0 {
 			calls = []SpanCall{{Kind: span.Kind.String(), Step: latest.Step, Agent: latest.Agent, DurationMS: span.DurationMS, Failed: span.Failed}}
 		}

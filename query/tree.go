@@ -37,6 +37,7 @@ type TreeSpan struct {
 
 	row    *spanRow
 	parent *TreeSpan
+	judges bool
 }
 
 // UncountedSpan says why a span that describes a call, or carries usage, adds nothing to the totals.
@@ -133,8 +134,9 @@ func depthFirst(byID map[schema.SpanID]*TreeSpan) []*TreeSpan {
 	for stack := children[nil]; len(stack) > 0; {
 		span := stack[len(stack)-1]
 		stack = append(stack[:len(stack)-1], children[span]...)
+		span.judges = span.Kind == schema.KindGuardrail || span.Kind == schema.KindEvaluation
 		if span.parent != nil {
-			span.Depth = span.parent.Depth + 1
+			span.Depth, span.judges = span.parent.Depth+1, span.judges || span.parent.judges
 		}
 		tree = append(tree, span)
 	}
@@ -173,3 +175,9 @@ func optionalSpanID(stored string) OptionalText {
 	}
 	return ""
 }
+
+// Said is the span's content, which is empty where it has none.
+func (s *TreeSpan) Said() *conversation.Content { return cmp.Or(s.Content, &conversation.Content{}) }
+
+// Judges reports whether the span is a guardrail or an evaluation, or lies beneath one. Those are about a run, and not of it.
+func (s *TreeSpan) Judges() bool { return s.judges }

@@ -73,7 +73,7 @@ func callOf(span *query.TreeSpan, kinds ...string) *query.SpanCall {
 }
 
 func (n *narration) add(span *query.TreeSpan, modelsSpeak bool) {
-	content := cmp.Or(span.Content, &conversation.Content{})
+	content := span.Said()
 	if call := callOf(span, "llm", "thought"); call != nil {
 		n.addModelCall(span, call, content)
 	} else if span.Kind == schema.KindAgent && (len(n.turns) > 0 || !modelsSpeak) {

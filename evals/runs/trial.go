@@ -24,7 +24,7 @@ type Trace struct {
 	Duration         time.Duration
 	Running, Failed  bool
 	ErrorType        string
-	Steps            int64
+	Spans, Steps     int64
 	Cost             schema.Money
 	// UncostedCalls had no price or no usage.
 	UncostedCalls int64

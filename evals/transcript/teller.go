@@ -49,7 +49,7 @@ func newTeller(t *Transcript, spans []*query.TreeSpan) *teller {
 			n.executed[call.Tool] = (all || !seen) && hasResult(span, call)
 		}
 		if _, ok := callOf(span, "llm"); ok {
-			for _, message := range contentOf(span).Output {
+			for _, message := range span.Said().Output {
 				for _, part := range message.Parts {
 					n.asked[part.Tool] = n.asked[part.Tool] || isToolCall(part)
 				}
@@ -60,7 +60,7 @@ func newTeller(t *Transcript, spans []*query.TreeSpan) *teller {
 }
 
 func hasResult(span *query.TreeSpan, call query.SpanCall) bool {
-	return contentOf(span).Result != "" || call.Failed || call.Empty
+	return span.Said().Result != "" || call.Failed || call.Empty
 }
 
 func (n *teller) fromMessages(tool string) bool { return n.asked[tool] && !n.executed[tool] }
@@ -68,7 +68,7 @@ func (n *teller) fromMessages(tool string) bool { return n.asked[tool] && !n.exe
 func (n *teller) tell(spans []*query.TreeSpan, answer string) {
 	n.said[Entry{Kind: Remark, Text: answer}] = true
 	for _, span := range spans {
-		n.tellSpan(span, contentOf(span))
+		n.tellSpan(span, span.Said())
 	}
 	for _, call := range n.open {
 		_, ran := n.executed[n.Entries[call.entry].Name]

@@ -57,11 +57,10 @@ type Transcript struct {
 // Of reads a trace that has its conversation. Memory spans are told apart best if it has its attributes too.
 func Of(trace *query.Trace) *Transcript {
 	t := &Transcript{User: string(trace.UserID), Start: trace.Start}
-	withheld := slices.ContainsFunc(trace.Tree, func(s *query.TreeSpan) bool { return s.Content != nil && s.Content.Withheld })
 	switch {
 	case trace.Removed != nil:
 		t.Missing = "the content is gone: " + trace.Removed.Reason
-	case withheld || trace.Truncated:
+	case trace.Withholds() || trace.Truncated:
 		t.Missing = "the run is too large to read whole"
 	case int64(len(trace.Tree)) < trace.Spans:
 		t.Missing = "some of the run's spans are not stored"
@@ -88,19 +87,9 @@ func (t *Transcript) Answer() string {
 	return t.Entries[len(t.Entries)-1].Text
 }
 
-// ownSpans leaves out guardrails and evaluations with all beneath them, which are about the run and not of it.
-func ownSpans(tree []*query.TreeSpan) (spans []*query.TreeSpan) {
-	var aside *query.TreeSpan
-	for _, span := range tree {
-		if aside != nil && span.Depth > aside.Depth {
-			continue
-		}
-		if aside = nil; span.Kind == schema.KindGuardrail || span.Kind == schema.KindEvaluation {
-			aside = span
-			continue
-		}
-		spans = append(spans, span)
-	}
+// ownSpans lists the run's own spans by their start.
+func ownSpans(tree []*query.TreeSpan) []*query.TreeSpan {
+	spans := slices.DeleteFunc(slices.Clone(tree), (*query.TreeSpan).Judges)
 	slices.SortStableFunc(spans, func(a, b *query.TreeSpan) int { return a.Start.Compare(b.Start) })
 	return spans
 }
@@ -115,7 +104,7 @@ func finalAnswer(spans []*query.TreeSpan) string {
 		if !modelCall && !frames(span) {
 			continue
 		}
-		if output := contentOf(span).Output; len(output) > 0 {
+		if output := span.Said().Output; len(output) > 0 {
 			last := output[len(output)-1]
 			text := last.Text(conversation.PartText)
 			if text != "" && last.Role == conversation.RoleAssistant && !slices.ContainsFunc(last.Parts, isToolCall) {
@@ -141,11 +130,4 @@ func callOf(span *query.TreeSpan, kind string) (query.SpanCall, bool) {
 		return span.Calls[i], true
 	}
 	return query.SpanCall{}, false
-}
-
-func contentOf(span *query.TreeSpan) *conversation.Content {
-	if span.Content == nil {
-		return &conversation.Content{}
-	}
-	return span.Content
 }
