@@ -63,6 +63,7 @@ func (r *reader) Span(span *schema.Span) {
 	r.accept()
 	if r.isErased(span.TraceID) {
 		r.batch.erased++
+		r.receipt.Erased++
 		return
 	}
 	t := r.trace(span.TraceID)
@@ -77,7 +78,9 @@ func (r *reader) Span(span *schema.Span) {
 // Log stores a GenAI event. Other log records, and those of no trace, say nothing about a run.
 func (r *reader) Log(record *schema.LogRecord) {
 	r.accept()
-	if !record.TraceID.IsZero() && !r.isErased(record.TraceID) && r.recorder.isEvent(record) {
+	if r.isErased(record.TraceID) {
+		r.receipt.Erased++
+	} else if !record.TraceID.IsZero() && r.recorder.isEvent(record) {
 		t := r.trace(record.TraceID)
 		r.markAgent(t)
 		r.recorder.log(&r.batch.buffers, t, record)

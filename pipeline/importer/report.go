@@ -15,6 +15,8 @@ type Report struct {
 	Files int
 	// Spans and Logs were accepted, and Rejected counts the spans and log records that were not.
 	Spans, Logs, Rejected int
+	// Erased counts the spans and log records that were left out, since their traces have been erased.
+	Erased int
 	// Unreadable counts the requests that were refused whole.
 	Unreadable int
 	// MetricsSkipped counts requests of OTLP metrics, which are not stored.
@@ -60,6 +62,9 @@ func (r *Report) String() string {
 	if r.Rejected > 0 {
 		fmt.Fprintf(&text, " Rejected %s.", count(r.Rejected, "invalid item"))
 	}
+	if r.Erased > 0 {
+		fmt.Fprintf(&text, " Left out %s of erased traces.", count(r.Erased, "item"))
+	}
 	if r.Unreadable > 0 {
 		fmt.Fprintf(&text, " Could not read %s.", count(r.Unreadable, "request"))
 	}
@@ -86,7 +91,8 @@ func (r *Report) add(file string, place Place, signal intake.Signal, receipt int
 	if signal == intake.Logs {
 		noun, accepted = "log record", &r.Logs
 	}
-	*accepted += receipt.Accepted
+	*accepted += receipt.Accepted - receipt.Erased
+	r.Erased += receipt.Erased
 	if r.Rejected += receipt.Rejected; receipt.Rejected > 0 {
 		r.note(Problem{file, place, count(receipt.Rejected, noun) + " rejected: " + receipt.Reason})
 	}

@@ -41,6 +41,8 @@ type Receipt struct {
 	// Accepted and Rejected count spans or log records, and Reason is the first rejection's detail.
 	Accepted, Rejected int
 	Reason             string
+	// Erased counts those of the accepted that belong to erased traces, and are not stored.
+	Erased int
 	// Wait returns nil once everything derived from the payload, rejections included, is durable.
 	// Payloads become durable in the order in which Submit returned.
 	Wait func(context.Context) error

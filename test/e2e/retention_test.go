@@ -125,6 +125,8 @@ alerts: {interval: 300ms, rules: [{name: budget, metric: cost_usd, group_by: [us
 	expectErased()
 	must(t, s.Stop())
 	s = start("replay")
+	again := writeFile(t, "again.json", pastCall(1, "Ann@example.com", time.Minute))
+	expectText(t, spanledger(t, "import", "--data", data, again), "Imported 0 spans", "Left out 1 item of erased traces")
 	expectErased()
 
 	_, stderr, _ := run(t, "spanledger", "erase", "--user", "bob", "--user", "eve", "--data", data)
