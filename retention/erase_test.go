@@ -106,6 +106,18 @@ func TestErasingAUserLeavesOnlyNumbers(t *testing.T) {
 	w.expect("traces of a second erasure", w.erase(retention.ByUser, "ann@example.com").Traces, 0)
 }
 
+func TestAUserOfManyDaysIsErasedInOnePass(t *testing.T) {
+	w := newWorld(t)
+	runs := []run{newRun(20, w.ago(3), "user.id", "bob")}
+	for day := 1; day <= 8; day++ {
+		runs = append(runs, newRun(day, w.ago(day), "user.id", "ann"))
+	}
+	w.send(runs...)
+	w.erase(retention.ByUser, "ann")
+	w.expect("spans and contents", w.present("spans")+w.present("contents"), "[20][20]")
+	w.expect("mutations of spans", w.number("SELECT uniqExact(mutation_id) FROM system.mutations WHERE database = currentDatabase() AND table = 'spans'"), 1)
+}
+
 func TestErasureTakesOnlyItsSubject(t *testing.T) {
 	w := newWorld(t)
 	at := w.ago(1)

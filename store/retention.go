@@ -88,7 +88,8 @@ func (s *Store) Thin(ctx context.Context, project string, ids []schema.TraceID, 
 	return nil
 }
 
-// deleteByDay deletes the known traces from the partitions that have any of them, one partition at a time.
+// deleteByDay deletes the known traces from the partitions that have any of them. Each mutation links every part
+// of the table anew, so days with few traces share one.
 func (s *Store) deleteByDay(ctx, known context.Context, table, project, days string, args ...any) error {
 	var day time.Time
 	var id string
@@ -101,8 +102,18 @@ func (s *Store) deleteByDay(ctx, known context.Context, table, project, days str
 	if err != nil {
 		return fmt.Errorf("find traces in %s: %w", table, err)
 	}
+	var mutations [][]string
+	shared, room := 0, 0
 	for day, ids := range found {
-		if err := s.mutate(ctx, table, deleteTraces(inPartition(day), ofProject(project), ids)...); err != nil {
+		commands := deleteTraces(inPartition(day), ofProject(project), ids)
+		if len(ids) <= room {
+			mutations[shared][0], room = mutations[shared][0]+", "+commands[0], room-len(ids)
+			continue
+		}
+		shared, room, mutations = len(mutations), idsPerMutation-len(ids), append(mutations, commands)
+	}
+	for _, commands := range mutations {
+		if err := s.mutate(ctx, table, commands...); err != nil {
 			return err
 		}
 	}

@@ -52,6 +52,9 @@ func (c *EraseCmd) Run(ctx context.Context, out io.Writer) error {
 		}
 		receipt, err := p.Erase(ctx, subject)
 		if err != nil {
+			if receipt.Traces > 0 {
+				_, _ = io.WriteString(out, "The erasure has begun and is not verified. Run the same command again to finish it.\n")
+			}
 			return err
 		}
 		projects, err := p.Store().Projects(ctx)
@@ -72,7 +75,7 @@ func receiptText(subject retention.Subject, receipt retention.Receipt, where str
 	line("  Alert records cleaned:  %d", receipt.AlertRows)
 	line("  Tables verified:        %s", strings.Join(receipt.Tables, ", "))
 	if receipt.Traces == 0 {
-		line("No stored trace has this %s. Check the id, and that --config names the ingesters' settings.", subject.Kind)
+		line("No stored trace has this %s. Unless an earlier erasure took them, check the id, and that --config names the ingesters' settings.", subject.Kind)
 	} else {
 		line("The replaced files can stay on disk until ClickHouse has run for old_parts_lifetime (8 minutes by default).")
 	}
