@@ -106,16 +106,16 @@ func (r *Reader) MatchTraces(ctx context.Context, req MatchRequest) (matches []T
 		field, _ := schema.FindField(name)
 		values[i] = "ifNull(toFloat64(" + field.TraceSQL + "), 0)"
 	}
-	wanted := "has(matches, true)"
+	project, wanted := args.text(req.Project), "has(matches, true)"
 	if len(req.Watched) > 0 {
 		wanted += " OR lower(hex(t.trace_id)) IN " + args.bind("Array(String)", req.Watched)
 	}
 	sql := fmt.Sprintf(`SELECT %s, toString(t.service), toString(t.environment), toInt64(t.spans), %s, t.updated_at,
   CAST([%s], 'Array(Bool)') AS matches, CAST([%s], 'Array(Float64)')
 FROM traces AS t FINAL
-WHERE t.project = %s AND %s AND (%s)
+WHERE t.project = %s AND %s AND %s AND (%s)
 ORDER BY t.cost_nanos DESC, t.trace_id LIMIT %d`,
-		briefSQL, lastEnd, strings.Join(tests, ", "), strings.Join(values, ", "), args.text(req.Project), within, wanted, req.Limit)
+		briefSQL, lastEnd, strings.Join(tests, ", "), strings.Join(values, ", "), project, inSlotsWith(project, within), within, wanted, req.Limit)
 	err = r.each(ctx, sql, &args, func(rows driver.Rows) error {
 		var m TraceMatch
 		err := rows.Scan(append(m.targets(), &m.Service, &m.Environment, &m.Spans, &m.LastEnd, &m.UpdatedAt, &m.Matches, &m.Values)...)

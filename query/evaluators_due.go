@@ -88,6 +88,9 @@ func (r *Reader) dueSQL(req DueRequest, args *params) (string, error) {
 	}
 	project := args.text(req.Project)
 	at, inRange := req.rangeSQL(args)
+	if !req.Past {
+		inRange += " AND " + inSlotsWith(project, inRange)
+	}
 	candidates := fmt.Sprintf("FROM traces AS t FINAL WHERE t.project = %s AND %s AND (%s OR t.eval_run_id != '') AND (%s)",
 		project, inRange, inShareSQL(req.Sample), filter)
 	current := fmt.Sprintf("j.done AND j.revision = %d AND j.stamp = c.stamp", req.Revision)

@@ -9,8 +9,8 @@ import (
 	"spanledger/schema"
 )
 
-// minRollupRange is the range below which nearly every hour touches an edge, and rollups save nothing.
-const minRollupRange = 3 * time.Hour
+// minTotalsRange is the range below which nearly every hour touches an edge, and traces' totals save nothing.
+const minTotalsRange = 3 * time.Hour
 
 // statement writes one aggregation over the sources of all grains, with at most limit rows and their totals. Its
 // output is the bucket, each dimension as text, for each measure its value and three sums, and what was left out.
@@ -108,7 +108,7 @@ func (q metricsQuery) read(s source) string {
 }
 
 func (q metricsQuery) cubeFor(s source) (_ schema.Cube, found bool) {
-	if q.To.Sub(q.From) < minRollupRange || !q.Step.wholeHours() {
+	if lastWholeHour := q.To.Truncate(time.Hour).Add(-time.Hour); lastWholeHour.Before(q.From) || !q.Step.wholeHours() {
 		return schema.Cube{}, false
 	}
 	for _, cube := range schema.Cubes {
@@ -123,7 +123,7 @@ func (q metricsQuery) cubeFor(s source) (_ schema.Cube, found bool) {
 // readsTotals reports whether the traces' own totals are the cheapest way to the source's calls.
 func (q metricsQuery) readsTotals(s source) bool {
 	_, rolledUp := q.cubeFor(s)
-	return !rolledUp && q.To.Sub(q.From) >= minRollupRange &&
+	return !rolledUp && q.To.Sub(q.From) >= minTotalsRange &&
 		every(keep(s.columns, s.gives), func(c schema.Column) bool { return c.TraceTotal != "" }) &&
 		q.everyField(func(d schema.Dimension) bool { return d.Inherited || d.CallSQL == "" }, schema.GrainTrace)
 }

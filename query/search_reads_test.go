@@ -48,6 +48,37 @@ func TestSearchesAndSessionsReadLittleOfTheStore(t *testing.T) {
 	}
 }
 
+func TestALateSpanDoesNotMakeRecentReadsScanTheWeeksSince(t *testing.T) {
+	const count = 200_000
+	conn, now := testdb.Open(t), time.Now()
+	insert := func(ages string) string {
+		return fmt.Sprintf(`INSERT INTO traces (project, trace_id, hour, slot, start, last_end, updated_at, changed_at)
+			SELECT 'default', sipHash128(age), toStartOfHour(start), toStartOfFiveMinutes(start), start, start, start, start
+			FROM (SELECT age, toDateTime(%d - age, 'UTC') AS start FROM (%s))`, now.Unix(), ages)
+	}
+	mustExec(t, conn, "SYSTEM STOP MERGES traces",
+		insert(fmt.Sprintf("SELECT 7200 + number * 10 AS age FROM numbers(%d)", count)), insert(fmt.Sprintf("SELECT arrayJoin([60, %d]) AS age", count*10+1)))
+
+	reader, project, since := New(conn, Options{}), schema.DefaultProject, now.Add(-10*time.Minute)
+	for name, read := range map[string]func(context.Context){
+		"metrics": func(ctx context.Context) {
+			must(reader.Metrics(ctx, MetricsRequest{Project: project, Metrics: []string{"llm_calls"}, From: since, To: now}))
+		},
+		"trace rules": func(ctx context.Context) {
+			must(reader.MatchTraces(ctx, MatchRequest{Project: project, Filters: []string{"steps > 1"}, ChangedSince: since, MaxAge: time.Hour, Limit: 1}))
+		},
+		"evaluators": func(ctx context.Context) {
+			must(reader.DueTraces(ctx, DueRequest{Project: project, Sample: 1, From: since, To: now, Limit: 1}))
+		},
+	} {
+		var rows atomic.Uint64
+		read(clickhouse.Context(t.Context(), clickhouse.WithProgress(func(p *clickhouse.Progress) { rows.Add(p.Rows) })))
+		if rows.Load() == 0 || rows.Load() > count/10 {
+			t.Errorf("%s read %d rows", name, rows.Load())
+		}
+	}
+}
+
 // BenchmarkCodingRun reads 10,000 spans, in which each of 5,000 model calls is sent 50 KB.
 func BenchmarkCodingRun(b *testing.B) {
 	reader, pipe := piped(b, Options{})

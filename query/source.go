@@ -36,9 +36,26 @@ func (w window) traces(grain schema.Grain) string {
 	// Both tests of a call's trace come before its calls are unfolded.
 	within := "t.last_end >= " + w.from + " AND t.start < " + w.to
 	if grain != schema.GrainCall {
-		within = fmt.Sprintf("t.hour > %[1]s - 3600 AND t.slot > %[1]s - %d", w.from, schema.SlotSeconds)
+		within = w.fromFirstSlot()
 	}
 	return fmt.Sprintf("t.project = %s AND t.hour < %[2]s AND t.slot < %[2]s AND %s", w.project, w.to, within)
+}
+
+func (w window) fromFirstSlot() string {
+	return fmt.Sprintf("t.hour > %[1]s - 3600 AND t.slot > %[1]s - %d", w.from, schema.SlotSeconds)
+}
+
+// reaching narrows `traces AS t` by its key to the slots whose traces can have a call within the range.
+func (w window) reaching() string {
+	earlier := fmt.Sprintf("t.hour < %[1]s AND t.slot <= %[1]s - %d AND t.last_end >= %[1]s", w.from, schema.SlotSeconds)
+	return fmt.Sprintf("(%s OR %s)", w.fromFirstSlot(), inSlotsWith(w.project, earlier))
+}
+
+// inSlotsWith narrows `traces AS t` by its key to the slots with a row that meets a condition. A skip index alone will
+// not do under FINAL, which also reads all that lies between the keys of a granule: weeks, after one late span.
+// Without FINAL the subquery also sees replaced rows, which can only add slots.
+func inSlotsWith(project, condition string) string {
+	return fmt.Sprintf("(t.hour, t.slot) GLOBAL IN (SELECT t.hour, t.slot FROM traces AS t WHERE t.project = %s AND %s)", project, condition)
 }
 
 // scan makes a long read of `traces AS t FINAL` in two halves, mornings and afternoons. The statement must end in its
@@ -83,11 +100,15 @@ func (s source) selection(rows rowKind, at string, gives func(schema.Column) boo
 	return "SELECT " + strings.Join(list, ",\n  ")
 }
 
-// fromTraces reads each call or trace from the rows of `traces` that meet the conditions.
+// fromTraces reads each call or trace from the rows of `traces` that meet the conditions. If there are any, they
+// must narrow the key.
 func (s source) fromTraces(conditions ...string) string {
 	rows := map[schema.Grain]rowKind{schema.GrainCall: callRows, schema.GrainTrace: traceRows, schema.GrainScore: scoreRows}[s.grain]
 	at := s.grain.MicrosSQL()
 	selection := s.selection(rows, at, s.gives, schema.Column.SQL)
+	if conditions == nil && s.grain == schema.GrainCall && s.owner == "" {
+		conditions = []string{s.reaching()}
+	}
 	where := allOf(append(conditions, s.traces(s.grain), s.holds(at), s.filter(rows), s.ownersTraces()))
 	return selection + "\n" + s.grain.FromSQL(selection, where) + "\nWHERE " + where
 }
@@ -114,7 +135,7 @@ func (s source) fromTraceTotals() string {
 	// Without FINAL this also sees replaced rows, which can only add hours.
 	otherHours := fmt.Sprintf("t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE %s AND NOT %s)", s.traces(s.grain), whole)
 	branches := []string{
-		s.scan(totals + "\n" + schema.GrainTrace.FromSQL() + "\nWHERE " + allOf([]string{s.traces(s.grain), whole, s.filter(traceRows)})),
+		s.scan(totals + "\n" + schema.GrainTrace.FromSQL() + "\nWHERE " + allOf([]string{s.traces(schema.GrainTrace), whole, s.filter(traceRows)})),
 		s.fromTraces(otherHours, "NOT "+whole),
 	}
 	if slices.ContainsFunc(s.columns, traces.gives) {

@@ -66,7 +66,9 @@ type traceSearch struct {
 	TracesRequest
 	rankSQL    string
 	descending bool
-	after      *cursor
+	// owned says that the filter names a user or a session, whose few traces an index finds.
+	owned bool
+	after *cursor
 }
 
 // Traces lists traces. It finds them by narrow columns, and reads the summaries of only those.
@@ -125,7 +127,7 @@ func (req TracesRequest) check() (search traceSearch, err error) {
 		return search, err
 	}
 	parsed, err := parseSearchFilter(req.Filter)
-	search.IncludeEvals = req.IncludeEvals || parsed.asksForEvals()
+	search.IncludeEvals, search.owned = req.IncludeEvals || parsed.asksForEvals(), parsed.owner() != nil
 	return search, cmp.Or(checkRange(search.From, search.To), err, checkSearchText(req.Text))
 }
 
@@ -158,6 +160,7 @@ func (r *Reader) findTraces(ctx context.Context, s traceSearch, slice Scope, lim
 		return nil, err
 	}
 	w := slice.window(&args)
+	w.long = w.long && !s.owned
 	conditions := []string{w.traces(schema.GrainTrace), w.holds(schema.GrainTrace.MicrosSQL()), evalsSQL(s.IncludeEvals), filter}
 	direction, beyond := "ASC", ">"
 	if s.descending {

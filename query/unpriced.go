@@ -53,7 +53,7 @@ func (m *UnpricedModel) fields() selection {
 
 // callsIn is the FROM and WHERE clauses of a SELECT over the production calls that ended within the window.
 func callsIn(w window, selectClause string, conditions ...string) string {
-	where := allOf(append(conditions, productionSQL, w.traces(schema.GrainCall), w.holds(schema.GrainCall.MicrosSQL())))
+	where := allOf(append(conditions, productionSQL, w.reaching(), w.traces(schema.GrainCall), w.holds(schema.GrainCall.MicrosSQL())))
 	return schema.GrainCall.FromSQL(selectClause, where) + "\nWHERE " + where
 }
 
