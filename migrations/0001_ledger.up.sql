@@ -82,7 +82,7 @@ SETTINGS index_granularity = 1024, min_compress_block_size = 4096, ttl_only_drop
 -- What one batch knew about one trace, as pipeline/facts encodes it. A summary is a function of these.
 CREATE TABLE IF NOT EXISTS fragments (
     project    LowCardinality(String),
-    -- A quarter of the id's size, and a third of its time to look up. schema.BucketSQL is the same hash.
+    -- A quarter of the id's size, and quicker to look up. schema.BucketSQL is the same hash.
     bucket     UInt32 MATERIALIZED xxHash32(trace_id) CODEC(NONE),
     trace_id   FixedString(16) CODEC(NONE),
     hash       UInt64 CODEC(NONE),
