@@ -53,6 +53,7 @@ type ledger struct {
 	options alerts.Options
 	now     time.Time
 	writes  int
+	slots   map[schema.TraceID][]store.Slot
 }
 
 // newLedger starts the clock a little in the past, since summaries are stamped with the real time.
@@ -88,9 +89,13 @@ func (l *ledger) exec(sql string) {
 func (l *ledger) write(traces ...*schema.Trace) {
 	l.tb.Helper()
 	rows := store.NewTraceRows()
-	l.writes++
+	if l.writes++; l.slots == nil {
+		l.slots = map[schema.TraceID][]store.Slot{}
+	}
 	for _, trace := range traces {
-		rows.Append(schema.DefaultProject, trace, store.Revision{Facts: l.writes})
+		// A rewrite can move a trace's start, and must then replace the row in the slot that it leaves.
+		l.slots[trace.ID] = append(l.slots[trace.ID], store.SlotOf(trace.Start))
+		rows.Append(schema.DefaultProject, trace, store.Revision{Facts: l.writes, StartSlots: l.slots[trace.ID]})
 	}
 	l.check(l.options.Store.WriteTraces(l.tb.Context(), rows))
 }
