@@ -27,7 +27,7 @@ func (r *rig) lookup(ctx context.Context) error {
 		return err
 	}
 	for range parts {
-		err := conn.Exec(ctx, fmt.Sprintf(`INSERT INTO fragments SELECT 'default', randomFixedString(16), rand64(), now(), now(), false, 'facts'
+		err := conn.Exec(ctx, fmt.Sprintf(`INSERT INTO fragments SELECT 'default', rand32(), randomFixedString(16), rand64(), now(), now(), false, 'facts'
 			FROM numbers(%[1]d) SETTINGS min_insert_block_size_rows = %[1]d, min_insert_block_size_bytes = 0, optimize_on_insert = 0`, r.History/parts))
 		if err != nil {
 			return err

@@ -66,7 +66,7 @@ SETTINGS index_granularity = 2048, default_compression_codec = 'ZSTD(1)',
 -- Redacted OTLP spans of traces that are not known to be agent runs, in case an AI span joins them.
 CREATE TABLE IF NOT EXISTS held_spans (
     project  LowCardinality(String),
-    bucket   UInt32 MATERIALIZED xxHash32(trace_id) CODEC(NONE),
+    bucket   UInt32 CODEC(NONE),
     trace_id FixedString(16) CODEC(NONE),
     hash     UInt64 CODEC(NONE),
     expires  DateTime('UTC'),
@@ -76,14 +76,14 @@ PARTITION BY toDate(expires)
 ORDER BY (project, bucket, trace_id)
 PRIMARY KEY (project, bucket)
 TTL expires
-SETTINGS index_granularity = 1024, min_compress_block_size = 4096, ttl_only_drop_parts = 1,
+SETTINGS index_granularity = 1024, min_compress_block_size = 4096, ttl_only_drop_parts = 1, assign_part_uuids = 1,
     merge_selector_base = 20, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- What one batch knew about one trace, as pipeline/facts encodes it. A summary is a function of these.
 CREATE TABLE IF NOT EXISTS fragments (
     project    LowCardinality(String),
-    -- A quarter of the id's size, and quicker to look up. schema.BucketSQL is the same hash.
-    bucket     UInt32 MATERIALIZED xxHash32(trace_id) CODEC(NONE),
+    -- schema.TraceID.Bucket: a quarter of the id's size, and quicker to look up.
+    bucket     UInt32 CODEC(NONE),
     trace_id   FixedString(16) CODEC(NONE),
     hash       UInt64 CODEC(NONE),
     -- The slots of the earliest and the latest span start: where to look for the trace in other tables.
@@ -96,7 +96,7 @@ CREATE TABLE IF NOT EXISTS fragments (
 ) ENGINE = ReplacingMergeTree
 ORDER BY (project, bucket, trace_id, hash)
 PRIMARY KEY (project, bucket)
-SETTINGS index_granularity = 1024, min_compress_block_size = 4096, default_compression_codec = 'ZSTD(1)',
+SETTINGS index_granularity = 1024, min_compress_block_size = 4096, default_compression_codec = 'ZSTD(1)', assign_part_uuids = 1,
     enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- One summary for each agent run. Read it with FINAL, and never with PREWHERE on a column outside the key.

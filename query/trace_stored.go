@@ -80,7 +80,7 @@ func (r *Reader) locate(ctx context.Context, project string, id schema.TraceID) 
 	place = placeOf(project, id)
 	fields := selection{intField("min(first_slot)", &place.first), intField("max(last_slot)", &place.last), {"toBool(count())", &found}}
 	var args params
-	from := fmt.Sprintf("FROM fragments WHERE bucket = %s AND first_slot <= last_slot AND %s", schema.BucketSQL(args.traceID(id)), place.where(&args))
+	from := fmt.Sprintf("FROM fragments WHERE bucket = %d AND first_slot <= last_slot AND %s", id.Bucket(), place.where(&args))
 	err = r.each(ctx, fields.sql()+from, &args, fields.scan)
 	return place, found, err
 }

@@ -5,6 +5,8 @@ package schema
 import (
 	"encoding/hex"
 	"fmt"
+
+	"github.com/zeebo/xxh3"
 )
 
 // DefaultProject owns every row that no key or topic assigns elsewhere.
@@ -52,5 +54,5 @@ func decodeID(id, text []byte, what string) error {
 	return fmt.Errorf("a %s id is %d hex digits", what, 2*len(id))
 }
 
-// BucketSQL is the short hash of a trace id, which leads the key of the tables that are searched by id alone.
-func BucketSQL(traceID string) string { return "xxHash32(" + traceID + ")" }
+// Bucket is a short hash, which leads the key of the tables that are searched by id alone. It is stored, so it cannot change.
+func (id TraceID) Bucket() uint32 { return uint32(xxh3.Hash(id[:])) }

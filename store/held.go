@@ -50,7 +50,7 @@ type Held struct {
 func (s *Store) HeldSpans(ctx context.Context, project string, known []FragmentKey) ([]Held, error) {
 	var all []Held
 	var row Held
-	err := s.lookUp(ctx, "held.origin, held.span FROM held_spans", project, known, []any{&row.Origins, &row.Spans},
+	err := s.lookUp(ctx, &s.held, "held.origin, held.span", project, known, []any{&row.Origins, &row.Spans},
 		func(key FragmentKey) error {
 			row.FragmentKey = key
 			all, row = append(all, row), Held{}

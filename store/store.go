@@ -11,11 +11,18 @@ import (
 
 // Store writes to one database. It is safe for concurrent use.
 type Store struct {
-	conn driver.Conn
+	conn            driver.Conn
+	fragments, held filteredTable
 }
 
 // New wraps a connection to a migrated database.
-func New(conn driver.Conn) *Store { return &Store{conn: conn} }
+func New(conn driver.Conn) *Store {
+	return &Store{
+		conn:      conn,
+		fragments: filteredTable{name: "fragments", minRows: minPartRows},
+		held:      filteredTable{name: "held_spans", minRows: minPartRows},
+	}
+}
 
 // Rows is a block of rows for one table, which keeps its memory from batch to batch.
 type Rows interface {

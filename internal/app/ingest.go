@@ -36,6 +36,7 @@ func (p *Process) StartPipeline(ctx context.Context) (*pipeline.Pipeline, error)
 	if err != nil {
 		return nil, err
 	}
+	p.start(func(ctx context.Context) error { return p.store.FilterParts(ctx, p.log) })
 	p.start(pipe.Run)
 	p.checks = append(p.checks, func(context.Context) error {
 		if err := pipe.Stalled(); err != nil {
