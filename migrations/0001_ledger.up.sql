@@ -190,6 +190,7 @@ CREATE TABLE IF NOT EXISTS traces (
     INDEX by_eval_run eval_run_id TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_any_eval_run eval_run_id TYPE minmax GRANULARITY 1,
     INDEX by_last_end last_end TYPE minmax GRANULARITY 1,
+    INDEX by_cost cost_nanos TYPE minmax GRANULARITY 1,
     INDEX by_update (updated_at, changed_at) TYPE minmax GRANULARITY 1
 ) ENGINE = ReplacingMergeTree(row_version, deleted)
 ORDER BY (project, hour, slot, trace_id)

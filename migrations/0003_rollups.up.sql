@@ -106,5 +106,6 @@ CREATE TABLE IF NOT EXISTS rollups (
         trace_micros_counts       Array(UInt32)
     )
 ) ENGINE = ReplacingMergeTree(marks)
+PARTITION BY cube
 ORDER BY (project, cube, hour)
 SETTINGS index_granularity = 24, fsync_after_insert = 1, fsync_part_directory = 1;
