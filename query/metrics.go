@@ -23,24 +23,37 @@ func (r *Reader) Metrics(ctx context.Context, req MetricsRequest) (*MetricsResul
 			return nil, err
 		}
 	}
-	// Where groups overlap, the total is not their sum.
-	overlap := slices.ContainsFunc(q.dimensions, func(d schema.Dimension) bool { return d.Type == schema.FieldTexts })
-	grouped, answer := q, r.aggregate
-	grouped.CountLeftOut = q.CountLeftOut && !overlap
+	grouped, answer, apart := q, r.aggregate, q.totalsApart()
+	if apart {
+		grouped.CountLeftOut, grouped.RowsOnly = false, true
+	}
 	if !q.Step.IsZero() {
 		answer = r.series
 	}
 	result, err := answer(ctx, grouped, limit)
-	if err != nil || !overlap || q.RowsOnly {
+	if err != nil || !apart || q.RowsOnly {
 		return result, err
 	}
-	q.dimensions, q.Step = nil, Step{}
-	overall, err := r.aggregate(ctx, q, 1)
+	overall, err := r.aggregate(ctx, q.ungrouped(), 1)
 	if err != nil {
 		return nil, err
 	}
 	result.Total, result.LeftOut = overall.Total, overall.LeftOut
 	return result, nil
+}
+
+func (q metricsQuery) ungrouped() metricsQuery {
+	q.dimensions, q.Step = nil, Step{}
+	return q
+}
+
+// totalsApart reports whether the total needs a statement of its own, since groups overlap, or gains from one, since
+// groups can be millions and rollups have it.
+func (q metricsQuery) totalsApart() bool {
+	if slices.ContainsFunc(q.dimensions, func(d schema.Dimension) bool { return d.Type == schema.FieldTexts }) {
+		return true
+	}
+	return q.To.Sub(q.From) > longRange && !q.rolledUp() && q.ungrouped().rolledUp()
 }
 
 // series answers a request with a step: every bucket of the best groups.
@@ -106,7 +119,7 @@ func (r *Reader) aggregate(ctx context.Context, q metricsQuery, limit int) (*Met
 				result.Rows = append(result.Rows, row.MetricsRow)
 			}
 		}
-		if err := rows.Err(); err != nil {
+		if err := rows.Err(); err != nil || q.RowsOnly {
 			return err
 		}
 		return q.readTotal(rows, last, result)

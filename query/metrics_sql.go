@@ -12,6 +12,8 @@ import (
 // minTotalsRange is the range below which nearly every hour touches an edge, and traces' totals save nothing.
 const minTotalsRange = 3 * time.Hour
 
+var grains = []schema.Grain{schema.GrainCall, schema.GrainTrace, schema.GrainScore}
+
 // statement writes one aggregation over the sources of all grains, with at most limit rows and their totals. Its
 // output is the bucket, each dimension as text, for each measure its value and three sums, and what was left out.
 func (q metricsQuery) statement(args *params, redact func(string) string, limit int) string {
@@ -27,7 +29,8 @@ func (q metricsQuery) statement(args *params, redact func(string) string, limit 
 	}
 	sql := fmt.Sprintf("SELECT %s\nFROM (\n%s)\nWHERE %s%s", strings.Join(output, ",\n  "), rows, where, q.onlySQL(args))
 	if keys := q.keys(); keys != nil {
-		sql += fmt.Sprintf("\nGROUP BY %s WITH TOTALS\nORDER BY %s\nLIMIT %d", strings.Join(keys, ", "), order, limit)
+		totals := map[bool]string{false: " WITH TOTALS"}[q.RowsOnly]
+		sql += fmt.Sprintf("\nGROUP BY %s%s\nORDER BY %s\nLIMIT %d", strings.Join(keys, ", "), totals, order, limit)
 	}
 	return sql
 }
@@ -46,7 +49,7 @@ func (q metricsQuery) sources(columns []schema.Column, args *params, redact func
 	if q.coversByName() {
 		s.withheld, sources = keep(columns, isCoverageColumn), append(sources, q.coverageSource(s.window, columns, args, redact))
 	}
-	for _, s.grain = range []schema.Grain{schema.GrainCall, schema.GrainTrace, schema.GrainScore} {
+	for _, s.grain = range grains {
 		switch {
 		case !slices.ContainsFunc(columns, s.gives):
 		case q.readsTotals(s):
@@ -105,6 +108,15 @@ func (q metricsQuery) read(s source) string {
 		return s.fromRollups(cube)
 	}
 	return s.scan(s.fromTraces())
+}
+
+// rolledUp reports whether cubes have all of the answer.
+func (q metricsQuery) rolledUp() bool {
+	return every(grains, func(grain schema.Grain) bool {
+		s := source{grain: grain, columns: columnsOf(q.measures)}
+		_, found := q.cubeFor(s)
+		return found || !slices.ContainsFunc(s.columns, s.gives)
+	})
 }
 
 func (q metricsQuery) cubeFor(s source) (_ schema.Cube, found bool) {
