@@ -64,10 +64,8 @@ func (r *Reader) evalTraces(ctx context.Context, project string, ids []string) (
 	var args params
 	var updated time.Time
 	own := selected{"t.updated_at", &updated}
-	sql := append(new(summaryRow).fields(), own).sql() + fmt.Sprintf(`FROM traces AS t FINAL
-PREWHERE t.project = %[1]s AND (%[4]s) IN (
-  SELECT %[4]s FROM traces AS t WHERE project = %[1]s AND eval_run_id != '' AND eval_run_id IN %[2]s)
-WHERE indexOf(%[2]s, t.eval_run_id) > 0 LIMIT %[3]d BY t.eval_run_id`, args.text(project), args.bind("Array(String)", ids), r.config.MaxRows+1, rowKeySQL)
+	sql := append(new(summaryRow).fields(), own).sql() + fromRowsWith(project, "eval_run_id", ids, &args) +
+		fmt.Sprintf(" LIMIT %d BY t.eval_run_id", r.config.MaxRows+1)
 	traces := map[string][]runs.Trace{}
 	err := r.each(ctx, sql, &args, func(rows driver.Rows) error {
 		var s summaryRow

@@ -50,6 +50,8 @@ type Reader struct {
 	config Config
 	redact func(string) string
 	slots  chan struct{}
+	// niceness is how far statements yield the CPU to ingestion.
+	niceness int
 }
 
 // New makes a Reader.
@@ -58,7 +60,14 @@ func New(conn driver.Conn, options Options) *Reader {
 	if options.Redact == nil {
 		options.Redact = verbatim
 	}
-	return &Reader{conn: conn, config: config, redact: options.Redact, slots: make(chan struct{}, config.MaxConcurrent)}
+	return &Reader{conn: conn, config: config, redact: options.Redact, slots: make(chan struct{}, config.MaxConcurrent), niceness: 10}
+}
+
+// forPointReads shares the reader's limits. Its statements read rows by their keys, which is too little to starve ingestion.
+func (r *Reader) forPointReads() *Reader {
+	point := *r
+	point.niceness = 0
+	return &point
 }
 
 func verbatim(text string) string { return text }
@@ -140,7 +149,7 @@ func (r *Reader) settings() clickhouse.Settings {
 	return clickhouse.Settings{
 		"max_memory_usage":                   memory,
 		"max_bytes_before_external_group_by": memory / 2,
-		"os_thread_priority":                 10,
+		"os_thread_priority":                 r.niceness,
 		// The branches of one statement must see the same rows, which older servers do not ensure by default.
 		"enable_shared_storage_snapshot_in_query": 1,
 	}

@@ -29,7 +29,7 @@ func (r *Reader) searchDays(ctx context.Context, s traceSearch) (keys []traceKey
 		if time.Since(began) > r.config.Timeout {
 			return nil, &LimitError{"timeout", fmt.Sprintf("the search took more than %s", r.config.Timeout)}
 		}
-		found, err := r.findTraces(ctx, s, day, s.Limit+1)
+		found, err := r.rankTraces(ctx, s, day, rowSet{}, s.Limit+1)
 		if err != nil {
 			return nil, err
 		}
@@ -40,13 +40,6 @@ func (r *Reader) searchDays(ctx context.Context, s traceSearch) (keys []traceKey
 		}
 	}
 	return keys, nil
-}
-
-func (s traceSearch) compare(a, b traceKey) int {
-	if s.descending {
-		a, b = b, a
-	}
-	return cmp.Or(cmp.Compare(a.rank, b.rank), strings.Compare(a.hexID, b.hexID))
 }
 
 // daysWithTraces cuts the range at each midnight in UTC, and keeps the parts in which some trace may have started.
@@ -105,7 +98,7 @@ func detailPlaces(summaries compiler, slice Scope, filter *condition) string {
 		}
 	}
 	days := "arrayMap(n -> toDate(t.start) + n, range(toUInt32(greatest(toDate(t.last_end) - toDate(t.start), 0)) + 1))"
-	if schema.PartitionDay(slice.From, time.Now()).Equal(schema.EarliestPartitionDay(slice.From)) {
+	if schema.MayBeInMonthPartition(slice.From, time.Now()) {
 		days = fmt.Sprintf("arrayConcat(%[1]s, arrayMap(d -> toStartOfMonth(d), %[1]s))", days)
 	}
 	return fmt.Sprintf("(SELECT arrayJoin(%s), t.trace_id FROM traces AS t WHERE %s)", days, allOf(conditions))

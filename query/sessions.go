@@ -148,16 +148,12 @@ func (r *Reader) sessionSummaries(ctx context.Context, project string, ids []str
 	return sessions, err
 }
 
-// sumSessions sums the given sessions. The index on session_id finds every row that ever had one
-// of the ids, and FINAL then reads only those keys, so a trace that has moved to another session is not counted.
 func (r *Reader) sumSessions(ctx context.Context, project string, ids []string, withEvals bool) ([]SessionSummary, error) {
 	if len(ids) == 0 {
 		return []SessionSummary{}, nil
 	}
 	var args params
-	from := fmt.Sprintf(`FROM traces AS t FINAL
-PREWHERE t.project = %[1]s AND (%[4]s) IN (SELECT %[4]s FROM traces AS t WHERE project = %[1]s AND session_id IN %[2]s)
-WHERE indexOf(%[2]s, t.session_id) > 0 AND %[3]s GROUP BY t.session_id`, args.text(project), args.bind("Array(String)", ids), evalsSQL(withEvals), rowKeySQL)
+	from := fromRowsWith(project, "session_id", ids, &args) + " AND " + evalsSQL(withEvals) + " GROUP BY t.session_id"
 	sessions, err := selectAll(ctx, r, (*SessionSummary).fields, from, &args)
 	for i := range sessions {
 		sessions[i].DurationMS = milliseconds(sessions[i].End.Sub(sessions[i].Start))

@@ -8,9 +8,6 @@ import (
 	"spanledger/schema"
 )
 
-// rowKeySQL is the key of a row of `traces AS t` within its project.
-const rowKeySQL = "t.hour, t.slot, t.trace_id"
-
 // window is the SQL of a project, a half-open range and its buckets. REST binds these, and a view takes them
 // as parameters.
 type window struct {

@@ -53,11 +53,15 @@ func (p tracePlace) where(args *params) string {
 func (p tracePlace) whereDetail(args *params) string {
 	day := func(t time.Time) string { return args.bind("Date", t.UTC().Format(time.DateOnly)) }
 	first, last := time.Unix(p.first, 0), time.Unix(p.last, 0)
-	return fmt.Sprintf("%s AND (day BETWEEN %s AND %s OR day = %s)",
-		p.where(args), day(first), day(last), day(schema.EarliestPartitionDay(first)))
+	days := "day BETWEEN " + day(first) + " AND " + day(last)
+	if schema.MayBeInMonthPartition(first, time.Now()) {
+		days += " OR day = " + day(schema.EarliestPartitionDay(first))
+	}
+	return p.where(args) + " AND (" + days + ")"
 }
 
 func (r *Reader) readTrace(ctx context.Context, project string, id schema.TraceID, detail TreeDetail) (*storedTrace, error) {
+	r = r.forPointReads()
 	var searched *tracePlace
 	// A span that arrives meanwhile can move the summary to an earlier slot, and then the search is repeated.
 	for {

@@ -3,7 +3,6 @@ package query
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -22,7 +21,8 @@ const (
 
 const newestFirst = "-start"
 
-// traceOrders gives, for each way to sort traces, an integer to sort by.
+// traceOrders gives, for each way to sort traces, an integer to sort by. The cost is a bare column, so that its index
+// can skip the rows that cannot make the page.
 func traceOrders() map[string]string {
 	return map[string]string{
 		"start":        micros("t.start"),
@@ -55,20 +55,12 @@ type TracePage struct {
 	NextCursor OptionalText `json:"next_cursor" doc:"Pass it as cursor for the next page. It is null on the last."`
 }
 
-// traceKey is where a trace is in a list, and in the table.
-type traceKey struct {
-	rank, slot int64
-	hexID      string
-}
-
 // traceSearch is a checked request.
 type traceSearch struct {
 	TracesRequest
 	rankSQL    string
 	descending bool
-	// owned says that the filter names a user or a session, whose few traces an index finds.
-	owned bool
-	after *cursor
+	after      *cursor
 }
 
 // Traces lists traces. It finds them by narrow columns, and reads the summaries of only those.
@@ -122,12 +114,12 @@ func (req TracesRequest) check() (search traceSearch, err error) {
 		problem.Message += ": use one of " + strings.Join(names, ", ") + ", after a minus to descend"
 		return search, problem
 	}
-	search.rankSQL, search.descending = "toInt64("+orders[name]+")", descending
+	search.rankSQL, search.descending = orders[name], descending
 	if err := search.resume(); err != nil {
 		return search, err
 	}
 	parsed, err := parseSearchFilter(req.Filter)
-	search.IncludeEvals, search.owned = req.IncludeEvals || parsed.asksForEvals(), parsed.owner() != nil
+	search.IncludeEvals = req.IncludeEvals || parsed.asksForEvals()
 	return search, cmp.Or(checkRange(search.From, search.To), err, checkSearchText(req.Text))
 }
 
@@ -153,30 +145,6 @@ func (s traceSearch) slices(now time.Time) (parts []Scope) {
 	return append(parts, rest)
 }
 
-func (r *Reader) findTraces(ctx context.Context, s traceSearch, slice Scope, limit int) ([]traceKey, error) {
-	var args params
-	filter, err := r.searchFilter(s, slice, &args)
-	if err != nil {
-		return nil, err
-	}
-	w := slice.window(&args)
-	w.long = w.long && !s.owned
-	conditions := []string{w.traces(schema.GrainTrace), w.holds(schema.GrainTrace.MicrosSQL()), evalsSQL(s.IncludeEvals), filter}
-	direction, beyond := "ASC", ">"
-	if s.descending {
-		direction, beyond = "DESC", "<"
-	}
-	if s.after != nil {
-		conditions = append(conditions, fmt.Sprintf("(%s, t.trace_id) %s (%s, %s)",
-			s.rankSQL, beyond, args.bind("Int64", s.after.Rank), args.traceID(s.after.TraceID)))
-	}
-	rows := w.scan("SELECT " + s.rankSQL + " AS rank, t.slot AS slot, t.trace_id AS id FROM traces AS t FINAL WHERE " + allOf(conditions))
-	from := fmt.Sprintf("FROM (%s)\nORDER BY rank %s, id %[2]s LIMIT %d", rows, direction, limit)
-	return selectAll(ctx, r, func(k *traceKey) selection {
-		return selection{{"rank", &k.rank}, intField("slot", &k.slot), {"lower(hex(id))", &k.hexID}}
-	}, from, &args)
-}
-
 // summaries reads the given traces in their order, except any whose start has just moved to another slot.
 func (r *Reader) summaries(ctx context.Context, project string, keys []traceKey) ([]Summary, error) {
 	summaries := []Summary{}
@@ -186,7 +154,7 @@ func (r *Reader) summaries(ctx context.Context, project string, keys []traceKey)
 	var args params
 	sql := new(summaryRow).fields().sql() + fromRows(project, keys, &args)
 	byID := map[string]Summary{}
-	err := r.each(ctx, sql, &args, func(rows driver.Rows) error {
+	err := r.forPointReads().each(ctx, sql, &args, func(rows driver.Rows) error {
 		var row summaryRow
 		err := row.scan(rows)
 		byID[row.TraceID.String()] = row.Summary
@@ -199,15 +167,4 @@ func (r *Reader) summaries(ctx context.Context, project string, keys []traceKey)
 		}
 	}
 	return summaries, err
-}
-
-// fromRows is the rest of a statement that reads the rows of `traces AS t` with the given keys.
-func fromRows(project string, keys []traceKey, args *params) string {
-	slots, ids := make([]int64, len(keys)), make([]string, len(keys))
-	for i, key := range keys {
-		slots[i], ids[i] = key.slot, key.hexID
-	}
-	return fmt.Sprintf(`FROM traces AS t FINAL PREWHERE t.project = %s AND (%s) IN (
-  SELECT toStartOfHour(toDateTime(s, 'UTC')), toDateTime(s, 'UTC'), toFixedString(unhex(id), 16) FROM system.one ARRAY JOIN %s AS s, %s AS id)`,
-		args.text(project), rowKeySQL, args.bind("Array(Int64)", slots), args.bind("Array(String)", ids))
 }

@@ -22,7 +22,7 @@ func crowdedReader(t testing.TB, count int) (*Reader, schema.TraceID) {
 		time.Now().Unix(), count)
 	for _, insert := range []string{
 		"traces (project, trace_id, hour, slot, start, last_end, cost_nanos) SELECT project, trace_id, hour, slot, start, start, cityHash64(number) % 1000000",
-		"fragments (project, trace_id, first_slot, last_slot) SELECT project, trace_id, slot, slot",
+		"fragments (project, bucket, trace_id, first_slot, last_slot) SELECT project, toUInt32(xxh3(trace_id)), trace_id, slot, slot",
 		"spans (project, trace_id, day, start, span_id, origin) SELECT project, trace_id, toDate(start), start, 'spanspan', '{}'",
 	} {
 		if err := conn.Exec(t.Context(), "INSERT INTO "+insert+" "+rows); err != nil {

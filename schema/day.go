@@ -22,6 +22,12 @@ func PartitionDay(start, now time.Time) time.Time {
 	return time.Unix(seconds-seconds%SecondsPerDay, 0).UTC()
 }
 
+// MayBeInMonthPartition reports whether a span that has arrived by now can be stored under the first of its month. It
+// allows for an ingester's clock that was days ahead.
+func MayBeInMonthPartition(start, now time.Time) bool {
+	return now.Unix()-start.Unix() > (dailyPartitionDays-7)*SecondsPerDay
+}
+
 // EarliestPartitionDay is the lower bound of PartitionDay, whenever the span arrived.
 func EarliestPartitionDay(start time.Time) time.Time {
 	year, month, _ := start.UTC().Date()
