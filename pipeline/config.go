@@ -18,7 +18,7 @@ func DefaultConfig() Config {
 	return Config{
 		FlushInterval: 250 * time.Millisecond,
 		BatchSpans:    100_000,
-		BatchBytes:    40 << 20,
+		BatchBytes:    32 << 20,
 		HoldOrdinary:  24 * time.Hour,
 	}
 }

@@ -143,16 +143,25 @@ func (p *Pipeline) take(ctx context.Context, pace pace) *batch {
 	case <-p.arrived:
 	case <-ctx.Done():
 	}
-	for _, early := range []bool{true, false} {
-		due := pace.due(early || p.awaited.Load())
-		select {
-		case b := <-p.full:
-			return b
-		case <-time.After(time.Until(due)):
-		case <-ctx.Done():
-		}
+	if b := p.awaitFull(ctx, pace.due(true)); b != nil {
+		return b
+	}
+	// Only now is it known whether a sender is waiting.
+	if b := p.awaitFull(ctx, pace.due(p.awaited.Load())); b != nil {
+		return b
 	}
 	return p.takeNow()
+}
+
+// awaitFull gives nil if no batch fills before the due time.
+func (p *Pipeline) awaitFull(ctx context.Context, due time.Time) *batch {
+	select {
+	case b := <-p.full:
+		return b
+	case <-time.After(time.Until(due)):
+	case <-ctx.Done():
+	}
+	return nil
 }
 
 func (p *Pipeline) takeNow() *batch {

@@ -1,10 +1,8 @@
 package pipeline
 
 import (
-	"bytes"
 	"context"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -132,14 +130,11 @@ func slotsOf(set *facts.Set) (first, last store.Slot) {
 	return store.SlotOf(earliest), store.SlotOf(latest)
 }
 
-// byProject orders each project's traces by id, since ClickHouse need not sort a block that is in order.
+// byProject keeps the order in which traces came, in which their facts lie close together in memory.
 func byProject(traces []trace) map[string][]*trace {
 	projects := map[string][]*trace{}
 	for i := range traces {
 		projects[traces[i].project] = append(projects[traces[i].project], &traces[i])
-	}
-	for _, own := range projects {
-		slices.SortFunc(own, func(a, b *trace) int { return bytes.Compare(a.id[:], b.id[:]) })
 	}
 	return projects
 }
