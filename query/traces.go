@@ -60,7 +60,9 @@ type traceSearch struct {
 	TracesRequest
 	rankSQL    string
 	descending bool
-	after      *cursor
+	// owned says that the filter names a user or a session, whose few traces an index finds.
+	owned bool
+	after *cursor
 }
 
 // Traces lists traces. It finds them by narrow columns, and reads the summaries of only those.
@@ -119,7 +121,7 @@ func (req TracesRequest) check() (search traceSearch, err error) {
 		return search, err
 	}
 	parsed, err := parseSearchFilter(req.Filter)
-	search.IncludeEvals = req.IncludeEvals || parsed.asksForEvals()
+	search.IncludeEvals, search.owned = req.IncludeEvals || parsed.asksForEvals(), parsed.owner() != nil
 	return search, cmp.Or(checkRange(search.From, search.To), err, checkSearchText(req.Text))
 }
 
@@ -135,7 +137,11 @@ func (s traceSearch) slices(now time.Time) (parts []Scope) {
 	}
 	edge := slices.MinFunc([]time.Time{rest.To, now}, time.Time.Compare)
 	const slot, day = schema.SlotSeconds * time.Second, 24 * time.Hour
-	for _, reach := range []time.Duration{slot, 2 * time.Hour, day, 7 * day, 60 * day} {
+	reaches := []time.Duration{slot, 2 * time.Hour, day, 7 * day, 60 * day}
+	if s.owned {
+		reaches = []time.Duration{2 * time.Hour, 60 * day}
+	}
+	for _, reach := range reaches {
 		from := edge.Add(-reach).Truncate(slot)
 		if !from.After(rest.From) {
 			break
