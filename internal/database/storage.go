@@ -58,13 +58,3 @@ func connectToAny(ctx context.Context, replicas []*clickhouse.Options) (conn dri
 	}
 	return conn, err
 }
-
-// System is a subquery with the table's rows of a system table such as parts or mutations, from each shard.
-func (s Storage) System(name string) string {
-	from := "system." + name
-	if s.layout.Sharded() {
-		from = "cluster('" + s.layout.Cluster + "', " + from + ")"
-	}
-	// As a scalar subquery, the name is that of the node that was asked.
-	return "(SELECT * FROM " + from + " WHERE database = (SELECT currentDatabase()) AND table = '" + s.table + "')"
-}

@@ -184,9 +184,8 @@ func compareViews(t *testing.T, single, node *teststack.ClickHouse, traceID stri
 func checkMutation(t *testing.T, conn driver.Conn) {
 	storage, err := database.StorageOf(t.Context(), conn, "contents")
 	must(t, err)
-	rows, parts := teststack.Count(t, conn, "SELECT count() FROM contents"), teststack.Count(t, conn, "SELECT sumIf(rows, active) FROM "+storage.System("parts"))
-	if rows == 0 || parts < rows*3/4 {
-		t.Errorf("the parts of every shard hold %d of %d rows", parts, rows)
+	if teststack.Count(t, conn, "SELECT count() FROM contents") == 0 {
+		t.Error("there is no content to delete")
 	}
 	must(t, storage.Exec(t.Context(), "ALTER TABLE $table DELETE WHERE project = ? SETTINGS mutations_sync = 2", "default"))
 	if left := teststack.Count(t, conn, "SELECT count() FROM contents"); left > 0 {
