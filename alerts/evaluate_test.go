@@ -12,6 +12,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"spanledger/alerts"
+	"spanledger/alerts/state"
 	"spanledger/query"
 	"spanledger/schema"
 )
@@ -75,6 +76,29 @@ func TestAStormIsOneNotificationWithTheWorstRuns(t *testing.T) {
 	}
 	l.step(tick)
 	l.restart().step(time.Hour, "long resolved ended")
+}
+
+func TestAStormIsListedAsSilencedWhileAllItsRunsAre(t *testing.T) {
+	l := newLedger(t, "  rules: [{name: long, trace: steps > 20}]")
+	for id := range 6 {
+		l.write(running(trace(id, l.now, modelCalls(21, cent)...)))
+	}
+	l.step(tick, "long firing breached")
+	must(l.AddSilence(t.Context(), state.Silence{Project: "default", Labels: map[string]string{"agent": "support"}, EndsAt: l.now.Add(24 * time.Hour)}))
+	l.step(tick)
+	if list := must(l.Alerts(t.Context(), everything())).Alerts; len(list) != 1 || !list[0].Silenced {
+		t.Errorf("got %+v", list)
+	}
+}
+
+func TestALoopsAlertNamesItsTool(t *testing.T) {
+	l := newLedger(t, `  rules: [{name: loop, trace: finding == "tool_loop"}]`)
+	looping := running(trace(1, l.now, toolCalls("search", 0, 3)...))
+	looping.Findings = []schema.Finding{{Type: schema.FindingInvalidToolArguments}, {Type: schema.FindingToolLoop, Tool: "search"}}
+	l.write(looping)
+	if labels := l.step(tick, "loop firing breached")[0].Labels; labels["looping_tool"] != "search" {
+		t.Errorf("got %v", labels)
+	}
 }
 
 // follow lists the traces behind a link.

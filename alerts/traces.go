@@ -64,7 +64,7 @@ func runsOf(r *rule.Rule, position int, fields []string, matches []query.TraceMa
 	runs := make([]state.Run, len(matches))
 	for i, m := range matches {
 		runs[i] = state.Run{
-			TraceRef: traceRef(m.TraceBrief), Service: m.Service, Environment: m.Environment, Spans: m.Spans,
+			TraceRef: traceRef(m.TraceBrief), Service: m.Service, Environment: m.Environment, LoopingTool: m.LoopingTool, Spans: m.Spans,
 			LastEnd: m.LastEnd, UpdatedAt: m.UpdatedAt, Matches: m.Matches[position],
 		}
 		for _, limit := range r.Limits {

@@ -82,7 +82,7 @@ func (m *Manager) Alerts(ctx context.Context, s Selection) (list AlertList, err 
 	if s.Status == "" {
 		s.Status = string(state.Pending + "," + state.Firing)
 	}
-	list.Alerts, list.Next, err = page(ctx, m.journal, schema.AlertRecordAlert, s, func(a ActiveAlert) (time.Time, string) { return a.StartedAt, a.AlertID })
+	entries, next, err := page(ctx, m.journal, schema.AlertRecordAlert, s, func(e state.Entry) (time.Time, string) { return e.StartedAt, e.AlertID })
 	if err != nil {
 		return list, err
 	}
@@ -90,8 +90,9 @@ func (m *Manager) Alerts(ctx context.Context, s Selection) (list AlertList, err 
 	if err != nil {
 		return list, err
 	}
-	for i := range list.Alerts {
-		list.Alerts[i].Silenced = silences.Mute(&list.Alerts[i].Alert, time.Now())
+	list.Alerts, list.Next = make([]ActiveAlert, len(entries)), next
+	for i, e := range entries {
+		list.Alerts[i] = ActiveAlert{e.Alert, silences.Mute(&e.Alert, time.Now()) || e.Storm != nil && e.Storm.Muted}
 	}
 	last, err := m.journal.checkpoint(ctx)
 	list.Freshness = m.freshness(last, s.Project)
@@ -183,7 +184,7 @@ func (m *Manager) AddSilence(ctx context.Context, s state.Silence) (state.Silenc
 
 // checkLabelNames refuses a label that no alert can have, since its silence would mute nothing.
 func (m *Manager) checkLabelNames(problems *rule.Problems, s state.Silence) {
-	known := append(schema.DimensionNames(schema.Dimensions), "trace_id", "storm", "rule")
+	known := append(schema.DimensionNames(schema.Dimensions), "trace_id", "storm", "rule", state.LabelLoopingTool)
 	for _, r := range m.set.Load().rules {
 		if r.Project == s.Project {
 			known = append(slices.AppendSeq(known, maps.Keys(r.Labels)), r.GroupBy...)

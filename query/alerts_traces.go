@@ -73,11 +73,15 @@ type MatchRequest struct {
 type TraceMatch struct {
 	TraceBrief
 	Service, Environment string
-	Spans                int64
-	LastEnd, UpdatedAt   time.Time
-	Matches              []bool
-	Values               []float64
+	// LoopingTool is that of the first tool_loop finding, if there is one.
+	LoopingTool        string
+	Spans              int64
+	LastEnd, UpdatedAt time.Time
+	Matches            []bool
+	Values             []float64
 }
+
+const loopingToolSQL = "JSONExtractString(arrayFirst(f -> JSONHas(f, 'tool'), JSONExtractArrayRaw(t.details, 'findings')), 'tool')"
 
 // MatchTraces answers a request with one statement.
 func (r *Reader) MatchTraces(ctx context.Context, req MatchRequest) (matches []TraceMatch, err error) {
@@ -110,15 +114,15 @@ func (r *Reader) MatchTraces(ctx context.Context, req MatchRequest) (matches []T
 	if len(req.Watched) > 0 {
 		wanted += " OR lower(hex(t.trace_id)) IN " + args.bind("Array(String)", req.Watched)
 	}
-	sql := fmt.Sprintf(`SELECT %s, toString(t.service), toString(t.environment), toInt64(t.spans), %s, t.updated_at,
+	sql := fmt.Sprintf(`SELECT %s, toString(t.service), toString(t.environment), %s, toInt64(t.spans), %s, t.updated_at,
   CAST([%s], 'Array(Bool)') AS matches, CAST([%s], 'Array(Float64)')
 FROM traces AS t FINAL
 WHERE t.project = %s AND %s AND %s AND (%s)
 ORDER BY t.cost_nanos DESC, t.trace_id LIMIT %d`,
-		briefSQL, lastEnd, strings.Join(tests, ", "), strings.Join(values, ", "), project, inSlotsWith(project, within), within, wanted, req.Limit)
+		briefSQL, loopingToolSQL, lastEnd, strings.Join(tests, ", "), strings.Join(values, ", "), project, inSlotsWith(project, within), within, wanted, req.Limit)
 	err = r.each(ctx, sql, &args, func(rows driver.Rows) error {
 		var m TraceMatch
-		err := rows.Scan(append(m.targets(), &m.Service, &m.Environment, &m.Spans, &m.LastEnd, &m.UpdatedAt, &m.Matches, &m.Values)...)
+		err := rows.Scan(append(m.targets(), &m.Service, &m.Environment, &m.LoopingTool, &m.Spans, &m.LastEnd, &m.UpdatedAt, &m.Matches, &m.Values)...)
 		matches = append(matches, m)
 		return err
 	})

@@ -44,6 +44,8 @@ type Finding struct {
 	Type   string   `json:"type"`
 	Reason string   `json:"reason"`
 	Spans  []SpanID `json:"span_ids"`
+	// Tool is the one that loops, in a tool_loop.
+	Tool string `json:"tool,omitempty"`
 	// Savings is what fixing it would have saved, in US dollars.
 	Savings float64 `json:"savings_usd,omitempty"`
 }

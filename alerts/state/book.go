@@ -77,6 +77,10 @@ func (b *Book) Retire(subject string, clock Clock) {
 // of an end exactly when it heard of the start.
 func (b *Book) Settle(receivers []string, silences Silences, clock Clock) (changed []*Entry, events []Event) {
 	for _, e := range b.entries {
+		if e.Storm != nil && e.Storm.Muted != b.muted(e, silences, clock.Now) {
+			e.Storm.Muted = !e.Storm.Muted
+			b.touch(e)
+		}
 		if e.State == Firing && e.Active() && !b.news[e.AlertID] {
 			if untold := without(receivers, e.Told); len(untold) > 0 && !b.muted(e, silences, clock.Now) {
 				e.Reason, e.Told = StillFiring, append(e.Told, untold...)

@@ -24,6 +24,8 @@ type StormMemory struct {
 	// Cost is that of all its runs, and Forgotten the part from those that are no longer remembered.
 	Cost      float64 `json:"cost"`
 	Forgotten float64 `json:"forgotten"`
+	// Muted says that it, or all its runs, were silenced at the last evaluation.
+	Muted bool `json:"muted,omitempty"`
 }
 
 // admit fires the runs that start in this evaluation, each alone or as part of a storm. A silenced run joins no

@@ -14,11 +14,14 @@ const MaxRuns = 200_000
 // truthMetric is the metric of a filter with no numeric comparison, which has only its truth to show.
 const truthMetric = "matches"
 
+// LabelLoopingTool names the tool of a run that was in a loop when its alert started.
+const LabelLoopingTool = "looping_tool"
+
 // Run is a trace as a rule sees it.
 type Run struct {
 	TraceRef
-	Service, Environment string
-	Spans                int64
+	Service, Environment, LoopingTool string
+	Spans                             int64
 	// LastEnd is when its latest span ended, and UpdatedAt when its summary was written.
 	LastEnd, UpdatedAt time.Time
 	Matches            bool
@@ -147,6 +150,9 @@ func startRun(r *rule.Rule, e *Entry, run Run, step TraceStep) *Entry {
 	e.label(r, map[string]string{
 		"trace_id": run.TraceID, "agent": run.Agent, "service": run.Service, "environment": run.Environment,
 	})
+	if run.LoopingTool != "" {
+		e.Labels[LabelLoopingTool] = run.LoopingTool
+	}
 	*e.Run = RunMemory{Spans: run.Spans, LastEnd: run.LastEnd, Mark: run.CostUSD}
 	if !run.Running {
 		e.Run.Over, e.Run.Until = Ended, step.Now.Add(step.Linger)

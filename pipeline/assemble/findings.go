@@ -99,6 +99,13 @@ func times(n int) string {
 func toolOf(call *schema.Call) string  { return cmp.Or(call.Tool, "a tool") }
 func modelOf(call *schema.Call) string { return cmp.Or(call.Model, "the model") }
 
+func (a *Assembler) reportLoop(loop []int32) {
+	call := &a.out.Calls[loop[0]]
+	if at := a.report(schema.FindingToolLoop, a.spansOf(loop), "%s was called %d times with the same arguments", toolOf(call), len(loop)); at != nothing {
+		a.out.Findings[at].Tool = call.Tool
+	}
+}
+
 func (a *Assembler) findToolLoops() {
 	calls, sources := a.out.Calls, a.sources
 	if len(a.selectCalls(func(c *schema.Call) bool { return c.Kind == schema.CallTool })) < loopRepeats {
@@ -123,8 +130,7 @@ func (a *Assembler) findToolLoops() {
 	}) {
 		eachRun(same, func(x, y int32) bool { return position[y]-position[x] <= loopGap+1 }, func(loop []int32) bool {
 			if len(loop) >= loopRepeats {
-				a.report(schema.FindingToolLoop, a.spansOf(loop), "%s was called %d times with the same arguments",
-					toolOf(&calls[loop[0]]), len(loop))
+				a.reportLoop(loop)
 			}
 			return true
 		})
