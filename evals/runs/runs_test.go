@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"spanledger/evals/runs"
+	"spanledger/query/diff"
 	"spanledger/schema"
 )
 
@@ -129,6 +130,16 @@ func TestARegressionSetsTheBestTrialBesideTheWorst(t *testing.T) {
 	c := compare(of(fail("b"), running(pass("b")), pass("b"), pass("a")), of(running(fail("b")), pass("b"), fail("b"), fail("b"), pass("a")))
 	if first := c.Scenarios[0]; first.Name != "b" || first.Status != runs.Regressed || first.Diff.Baseline[1] != 2 || first.Diff.Run[1] != 2 {
 		t.Errorf("got %+v, %+v", first, first.Diff)
+	}
+}
+
+func TestAToolThatTookAnothersPlaceIsNamed(t *testing.T) {
+	calls := func(tool string) []diff.Step {
+		return []diff.Step{{Kind: "llm", Number: 1}, {Kind: "tool", Name: tool, Number: 1}}
+	}
+	const want = "step 1, tool refund: tool changed from “refund” to “cancel”"
+	if got := runs.FirstChange(diff.Align(calls("refund"), calls("cancel"))).String(); got != want {
+		t.Errorf("got %q", got)
 	}
 }
 

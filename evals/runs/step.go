@@ -18,7 +18,7 @@ type StepChange struct {
 	Kind     string `json:"kind"`
 	Name     string `json:"name,omitempty" doc:"The tool, model, guardrail or agent."`
 	Change   string `json:"change" enum:"changed,added,missing"`
-	Field    string `json:"field,omitempty" doc:"What changed, such as arguments or result."`
+	Field    string `json:"field,omitempty" doc:"What changed, such as arguments, result or the tool itself."`
 	Baseline string `json:"baseline,omitempty"`
 	Run      string `json:"run,omitempty"`
 }
@@ -31,6 +31,12 @@ func FirstChange(alignment diff.Alignment) *StepChange {
 	pair := alignment.Pairs[*alignment.Divergence]
 	step := pair.Step()
 	change := &StepChange{Step: step.Number, Kind: step.Kind, Name: cmp.Or(step.Name, step.Model, step.Agent), Change: pair.Change}
+	if next := *alignment.Divergence + 1; pair.Change == diff.Missing && next < len(alignment.Pairs) {
+		if other := alignment.Pairs[next]; other.Change == diff.Added && other.B.Kind == step.Kind {
+			change.Change, change.Field, change.Baseline, change.Run = diff.Changed, step.Kind, step.Name, other.B.Name
+			return change
+		}
+	}
 	// What a step did says more than how it was worded.
 	for _, wording := range []bool{false, true} {
 		for i, field := range step.Fields() {

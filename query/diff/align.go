@@ -2,6 +2,7 @@ package diff
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"time"
 
@@ -19,14 +20,34 @@ type sketch struct {
 	fields [fieldCount]uint64
 }
 
-func sketches(steps []Step) []sketch {
+var modelDate = regexp.MustCompile(`-(\d{4}-\d\d-\d\d|\d{8})$`)
+
+// snapshots maps a model's plain name to the dated one that first answered for it. A call that failed has only the name
+// that was asked for, and that is no change of model.
+func snapshots(runs ...[]Step) map[string]string {
+	dated := map[string]string{}
+	for _, steps := range runs {
+		for i := range steps {
+			model := steps[i].Model
+			if plain := modelDate.ReplaceAllString(model, ""); plain != model {
+				dated[plain] = cmp.Or(dated[plain], model)
+			}
+		}
+	}
+	return dated
+}
+
+func sketches(steps, others []Step) []sketch {
+	dated := snapshots(steps, others)
 	steps = slices.Clone(steps)
 	sortParallelTools(steps)
 	all := make([]sketch, len(steps))
 	for i := range steps {
 		step := &steps[i]
 		all[i] = sketch{step: step, place: xxh3.HashString(step.Kind + "\x00" + step.Name)}
-		for j, field := range step.Fields() {
+		compared := *step
+		compared.Model = cmp.Or(dated[step.Model], step.Model)
+		for j, field := range compared.Fields() {
 			all[i].fields[j] = xxh3.HashString(field.Text)
 		}
 	}

@@ -101,7 +101,7 @@ type Alignment struct {
 // Align compares run b with run a. Steps are given in the order of the trace's tree.
 func Align(a, b []Step) Alignment {
 	var aligner aligner
-	aligner.align(sketches(a), sketches(b))
+	aligner.align(sketches(a, b), sketches(b, a))
 	alignment := Alignment{Approximate: aligner.split}
 	counts := map[string]*int{
 		Same: &alignment.Counts.Same, Changed: &alignment.Counts.Changed, Added: &alignment.Counts.Added, Missing: &alignment.Counts.Missing,

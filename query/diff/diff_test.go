@@ -64,6 +64,19 @@ func TestRunsAreAlignedAsAReaderWould(t *testing.T) {
 	}
 }
 
+func TestOnlyAnotherSnapshotIsAChangeOfModel(t *testing.T) {
+	baseline := []Step{{Kind: "llm", Model: "gpt-4o-2024-05-13"}}
+	for step, want := range map[Step]string{
+		{Kind: "llm", Model: "gpt-4o", Error: "timeout"}: ">changed llm error",
+		{Kind: "llm", Model: "gpt-4o-2024-08-06"}:        ">changed llm model",
+		{Kind: "llm", Model: "gpt-4o-mini"}:              ">changed llm model",
+	} {
+		if got := brief(Align(baseline, []Step{step})); got != want {
+			t.Errorf("%s gives %q, want %q", step.Model, got, want)
+		}
+	}
+}
+
 func TestToolsThatRanAtOnceMayStartInAnyOrder(t *testing.T) {
 	at := func(step Step, ms time.Duration) Step {
 		step.Start, step.DurationMS = time.Unix(0, 0).Add(ms*time.Millisecond), 10
