@@ -87,6 +87,7 @@ func TestThreeIngestersOnTwoShardsAnswerAsOneNodeDoes(t *testing.T) {
 		}
 		must(t, api.Exact(traffic.Totals))
 	})
+	t.Run("filtered lookup", func(t *testing.T) { checkFilteredLookup(t, many) })
 	t.Run("mutations", func(t *testing.T) { checkMutation(t, many) })
 }
 
