@@ -91,13 +91,23 @@ func TestAStormIsListedAsSilencedWhileAllItsRunsAre(t *testing.T) {
 	}
 }
 
-func TestALoopsAlertNamesItsTool(t *testing.T) {
+func TestASilencedLoopHidesNoOtherToolsLoop(t *testing.T) {
 	l := newLedger(t, `  rules: [{name: loop, trace: finding == "tool_loop"}]`)
-	looping := running(trace(1, l.now, toolCalls("search", 0, 3)...))
-	looping.Findings = []schema.Finding{{Type: schema.FindingInvalidToolArguments}, {Type: schema.FindingToolLoop, Tool: "search"}}
-	l.write(looping)
-	if labels := l.step(tick, "loop firing breached")[0].Labels; labels["looping_tool"] != "search" {
-		t.Errorf("got %v", labels)
+	must(l.AddSilence(t.Context(), state.Silence{Project: "default", Labels: map[string]string{"looping_tool": "poll"}, EndsAt: l.now.Add(24 * time.Hour)}))
+	findings := []schema.Finding{{Type: schema.FindingInvalidToolArguments}}
+	for _, want := range []struct {
+		tool, label string
+		silenced    bool
+	}{{"poll", "poll", true}, {"refund", "poll, refund", false}} {
+		findings = append(findings, schema.Finding{Type: schema.FindingToolLoop, Tool: want.tool})
+		looping := running(trace(1, l.now, toolCalls("any", 0, 3*len(findings))...))
+		looping.Findings = findings
+		l.write(looping)
+		l.now = l.now.Add(tick)
+		must(0, l.Evaluate(t.Context(), l.now))
+		if got := must(l.Alerts(t.Context(), everything())).Alerts[0]; got.Labels["looping_tool"] != want.label || got.Silenced != want.silenced {
+			t.Errorf("once %s loops, the alert is %+v", want.tool, got)
+		}
 	}
 }
 

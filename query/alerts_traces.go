@@ -73,7 +73,7 @@ type MatchRequest struct {
 type TraceMatch struct {
 	TraceBrief
 	Service, Environment string
-	// LoopingTool is that of the first tool_loop finding, if there is one.
+	// LoopingTool lists the tools of the tool_loop findings, with commas between.
 	LoopingTool        string
 	Spans              int64
 	LastEnd, UpdatedAt time.Time
@@ -81,7 +81,8 @@ type TraceMatch struct {
 	Values             []float64
 }
 
-const loopingToolSQL = "JSONExtractString(arrayFirst(f -> JSONHas(f, 'tool'), JSONExtractArrayRaw(t.details, 'findings')), 'tool')"
+const loopingToolSQL = `arrayStringConcat(arraySort(arrayDistinct(arrayFilter(tool -> tool != '',
+  arrayMap(f -> JSONExtractString(f, 'tool'), JSONExtractArrayRaw(t.details, 'findings'))))), ', ')`
 
 // MatchTraces answers a request with one statement.
 func (r *Reader) MatchTraces(ctx context.Context, req MatchRequest) (matches []TraceMatch, err error) {

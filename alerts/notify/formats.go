@@ -43,7 +43,7 @@ func slackMessage(n state.Notification) map[string]any {
 
 	var links []string
 	for _, trace := range n.Traces {
-		links = append(links, fmt.Sprintf("<%s|%s> %d steps, $%s", escape(trace.URL), trace.TraceID, trace.Steps, state.Number(trace.CostUSD)))
+		links = append(links, fmt.Sprintf("<%s|%s> %s, $%s", escape(trace.URL), trace.TraceID, trace.StepsText(), state.Number(trace.CostUSD)))
 	}
 	if len(n.Traces) != 1 || n.URL != n.Traces[0].URL {
 		links = append(links, fmt.Sprintf("<%s|Open in Spanledger>", escape(n.URL)))

@@ -33,17 +33,25 @@ func (e *Entry) Summarize() string {
 	case e.Storm != nil && e.Metric == truthMetric:
 		return fmt.Sprintf("%d runs matched, costing $%s", e.Count, Number(e.Storm.Cost))
 	case e.Run != nil && e.Metric == truthMetric:
-		return fmt.Sprintf("a run of %d steps matched, costing $%s", e.Traces[0].Steps, Number(e.Traces[0].CostUSD))
+		return fmt.Sprintf("a run of %s matched, costing $%s", e.Traces[0].StepsText(), Number(e.Traces[0].CostUSD))
 	case e.Storm != nil:
 		return fmt.Sprintf("%d runs matched, costing $%s; in the costliest, %s", e.Count, Number(e.Storm.Cost), reading)
 	case e.Run != nil:
 		run := e.Traces[0]
-		return fmt.Sprintf("%s in a run of %d steps, costing $%s", reading, run.Steps, Number(run.CostUSD))
+		return fmt.Sprintf("%s in a run of %s, costing $%s", reading, run.StepsText(), Number(run.CostUSD))
 	case e.Baseline != nil:
 		return fmt.Sprintf("%s against a baseline of %s", reading, Number(*e.Baseline))
 	default:
 		return reading
 	}
+}
+
+// StepsText is the run's number of steps, in words.
+func (t TraceRef) StepsText() string {
+	if t.Steps == 1 {
+		return "1 step"
+	}
+	return fmt.Sprintf("%d steps", t.Steps)
 }
 
 // LabelText is the alert's labels on one line. Values are cut and quoted, so that none can add a line or pose as

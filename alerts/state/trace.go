@@ -14,7 +14,7 @@ const MaxRuns = 200_000
 // truthMetric is the metric of a filter with no numeric comparison, which has only its truth to show.
 const truthMetric = "matches"
 
-// LabelLoopingTool names the tool of a run that was in a loop when its alert started.
+// LabelLoopingTool names the tools that had looped when a run's alert was announced.
 const LabelLoopingTool = "looping_tool"
 
 // Run is a trace as a rule sees it.
@@ -118,6 +118,10 @@ func (b *Book) update(r *rule.Rule, e *Entry, run Run, step TraceStep) (restart 
 		e.Run.Mark = max(e.Run.Mark+run.CostUSD-before.CostUSD, run.CostUSD/2)
 	}
 	b.observe(r, e, run, step)
+	// A silence of one tool must not hide the next one's loop. Receivers know an alert by the labels that they were told.
+	if e.State == Firing && len(e.Told) == 0 {
+		e.noteLoops(run)
+	}
 	if e.Run.Mark <= 0 {
 		e.Run.Mark = run.CostUSD
 	}
@@ -150,14 +154,18 @@ func startRun(r *rule.Rule, e *Entry, run Run, step TraceStep) *Entry {
 	e.label(r, map[string]string{
 		"trace_id": run.TraceID, "agent": run.Agent, "service": run.Service, "environment": run.Environment,
 	})
-	if run.LoopingTool != "" {
-		e.Labels[LabelLoopingTool] = run.LoopingTool
-	}
+	e.noteLoops(run)
 	*e.Run = RunMemory{Spans: run.Spans, LastEnd: run.LastEnd, Mark: run.CostUSD}
 	if !run.Running {
 		e.Run.Over, e.Run.Until = Ended, step.Now.Add(step.Linger)
 	}
 	return e
+}
+
+func (e *Entry) noteLoops(run Run) {
+	if run.LoopingTool != "" {
+		e.Labels[LabelLoopingTool] = run.LoopingTool
+	}
 }
 
 // age resolves a run that is over or idle, and forgets one that cannot come back.
