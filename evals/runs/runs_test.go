@@ -133,13 +133,24 @@ func TestARegressionSetsTheBestTrialBesideTheWorst(t *testing.T) {
 	}
 }
 
-func TestAToolThatTookAnothersPlaceIsNamed(t *testing.T) {
-	calls := func(tool string) []diff.Step {
-		return []diff.Step{{Kind: "llm", Number: 1}, {Kind: "tool", Name: tool, Number: 1}}
+func TestTheFirstChangeNamesWhatTheRunDidInstead(t *testing.T) {
+	calls := func(tools string) (steps []diff.Step) {
+		for call := range strings.FieldsSeq(tools) {
+			name, failure, _ := strings.Cut(call, "!")
+			steps = append(steps, diff.Step{Kind: "tool", Name: name, Error: failure, Number: 1})
+		}
+		return steps
 	}
-	const want = "step 1, tool refund: tool changed from “refund” to “cancel”"
-	if got := runs.FirstChange(diff.Align(calls("refund"), calls("cancel"))).String(); got != want {
-		t.Errorf("got %q", got)
+	for tools, want := range map[string]string{
+		"lookup fetch":                "search: tool changed from “search” to “lookup”",
+		"lookup browse":               "search: tool changed from “search” to “lookup”",
+		"fetch search":                "search: tool changed from “search” to “fetch”",
+		"fetch":                       "search: only the baseline has it",
+		"search!timeout search fetch": "search: only the run has it, and it failed with “timeout”",
+	} {
+		if got := runs.FirstChange(diff.Align(calls("search fetch"), calls(tools))).String(); got != "step 1, tool "+want {
+			t.Errorf("%s gives %q", tools, got)
+		}
 	}
 }
 

@@ -31,11 +31,13 @@ func FirstChange(alignment diff.Alignment) *StepChange {
 	pair := alignment.Pairs[*alignment.Divergence]
 	step := pair.Step()
 	change := &StepChange{Step: step.Number, Kind: step.Kind, Name: cmp.Or(step.Name, step.Model, step.Agent), Change: pair.Change}
-	if next := *alignment.Divergence + 1; pair.Change == diff.Missing && next < len(alignment.Pairs) {
-		if other := alignment.Pairs[next]; other.Change == diff.Added && other.B.Kind == step.Kind {
-			change.Change, change.Field, change.Baseline, change.Run = diff.Changed, step.Kind, step.Name, other.B.Name
-			return change
-		}
+	if other := replacement(alignment.Pairs[*alignment.Divergence:]); other != nil {
+		change.Change, change.Field, change.Baseline, change.Run = diff.Changed, step.Kind, step.Name, other.Name
+		return change
+	}
+	if pair.Change == diff.Added && step.Error != "" {
+		change.Field = "error"
+		_, change.Run = diff.Excerpts("", step.Error, maxText)
 	}
 	// What a step did says more than how it was worded.
 	for _, wording := range []bool{false, true} {
@@ -50,10 +52,30 @@ func FirstChange(alignment diff.Alignment) *StepChange {
 	return change
 }
 
+// replacement is the step that the run took in place of the first pair's missing one: a new step, or one that has
+// changed places with it.
+func replacement(pairs []diff.Pair) *diff.Step {
+	next := slices.IndexFunc(pairs, func(p diff.Pair) bool { return p.B != nil })
+	if pairs[0].Change != diff.Missing || next < 0 {
+		return nil
+	}
+	missing, taken := pairs[0].A, pairs[next].B
+	moved := slices.ContainsFunc(pairs, func(p diff.Pair) bool {
+		return p.Change == diff.Added && p.B.Kind == missing.Kind && p.B.Name == missing.Name
+	})
+	if taken.Kind != missing.Kind || taken.Name == missing.Name || pairs[next].Change != diff.Added && !moved {
+		return nil
+	}
+	return taken
+}
+
 func (c StepChange) String() string {
 	step := fmt.Sprintf("step %d, %s", c.Step, strings.TrimSpace(c.Kind+" "+c.Name))
 	switch c.Change {
 	case diff.Added:
+		if c.Run != "" {
+			return step + ": only the run has it, and it failed with " + quoted(c.Run)
+		}
 		return step + ": only the run has it"
 	case diff.Missing:
 		return step + ": only the baseline has it"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -20,7 +21,7 @@ type sketch struct {
 	fields [fieldCount]uint64
 }
 
-var modelDate = regexp.MustCompile(`-(\d{4}-\d\d-\d\d|\d{8})$`)
+var modelDate = regexp.MustCompile(`[-@](\d{4}-\d\d-\d\d|\d{8}|\d{4}|0\d\d)$`)
 
 // snapshots maps a model's plain name to the dated one that first answered for it. A call that failed has only the name
 // that was asked for, and that is no change of model.
@@ -46,7 +47,7 @@ func sketches(steps, others []Step) []sketch {
 		step := &steps[i]
 		all[i] = sketch{step: step, place: xxh3.HashString(step.Kind + "\x00" + step.Name)}
 		compared := *step
-		compared.Model = cmp.Or(dated[step.Model], step.Model)
+		compared.Model = cmp.Or(dated[strings.TrimSuffix(step.Model, "-latest")], step.Model)
 		for j, field := range compared.Fields() {
 			all[i].fields[j] = xxh3.HashString(field.Text)
 		}

@@ -65,6 +65,13 @@ func TestRunsAreAlignedAsAReaderWould(t *testing.T) {
 }
 
 func TestOnlyAnotherSnapshotIsAChangeOfModel(t *testing.T) {
+	for asked, answered := range map[string]string{
+		"gpt-4": "gpt-4-0613", "claude-3-5-sonnet-latest": "claude-3-5-sonnet-20241022", "gemini-2.0-flash": "gemini-2.0-flash-001",
+	} {
+		if got := brief(Align([]Step{{Kind: "llm", Model: answered}}, []Step{{Kind: "llm", Model: asked}})); got != "same llm" {
+			t.Errorf("%s gives %q", asked, got)
+		}
+	}
 	baseline := []Step{{Kind: "llm", Model: "gpt-4o-2024-05-13"}}
 	for step, want := range map[Step]string{
 		{Kind: "llm", Model: "gpt-4o", Error: "timeout"}: ">changed llm error",
