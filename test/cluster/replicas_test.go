@@ -4,11 +4,15 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"spanledger/internal/testrig"
 	"spanledger/internal/teststack"
@@ -31,14 +35,27 @@ func startZooKeeper(t *testing.T) string {
 		"-cp", zooKeeperJar, "org.apache.zookeeper.server.ZooKeeperServerMain", "./zoo.cfg")
 	must(t, err)
 	t.Cleanup(server.Kill)
-	must(t, server.Await(t.Context(), func(ctx context.Context) error {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", port))
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	}))
+	must(t, server.Await(t.Context(), func(ctx context.Context) error { return serving(ctx, port) }))
 	return fmt.Sprintf("<zookeeper><node><host>127.0.0.1</host><port>%d</port></node></zookeeper>", port)
+}
+
+// serving asks ZooKeeper for its state, since it listens some time before it takes sessions.
+func serving(ctx context.Context, port int) error {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := conn.SetDeadline(time.Now().Add(5 * time.Second)); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(conn, "srvr"); err != nil {
+		return err
+	}
+	if state, err := io.ReadAll(conn); !strings.Contains(string(state), "Mode: standalone") {
+		return errors.Join(fmt.Errorf("ZooKeeper answers %q", state), err)
+	}
+	return nil
 }
 
 // The embedded engine has no interserver port, so its replicas register and then stay read-only. That proves the
