@@ -25,29 +25,27 @@ var modelDate = regexp.MustCompile(`[-@](\d{4}-\d\d-\d\d|\d{8}|\d{4}|0\d\d)$`)
 
 // snapshots maps a model's plain name to the dated one that first answered for it. A call that failed has only the name
 // that was asked for, and that is no change of model.
-func snapshots(runs ...[]Step) map[string]string {
+func snapshots(steps []Step) map[string]string {
 	dated := map[string]string{}
-	for _, steps := range runs {
-		for i := range steps {
-			model := steps[i].Model
-			if plain := modelDate.ReplaceAllString(model, ""); plain != model {
-				dated[plain] = cmp.Or(dated[plain], model)
-			}
+	for i := range steps {
+		model := steps[i].Model
+		if plain := modelDate.ReplaceAllString(model, ""); plain != model {
+			dated[plain] = cmp.Or(dated[plain], model)
 		}
 	}
 	return dated
 }
 
-func sketches(steps, others []Step) []sketch {
-	dated := snapshots(steps, others)
+// sketches takes the snapshots of the steps' own run, and of the other.
+func sketches(steps []Step, own, other map[string]string) []sketch {
 	steps = slices.Clone(steps)
 	sortParallelTools(steps)
 	all := make([]sketch, len(steps))
 	for i := range steps {
 		step := &steps[i]
 		all[i] = sketch{step: step, place: xxh3.HashString(step.Kind + "\x00" + step.Name)}
-		compared := *step
-		compared.Model = cmp.Or(dated[strings.TrimSuffix(step.Model, "-latest")], step.Model)
+		compared, plain := *step, strings.TrimSuffix(step.Model, "-latest")
+		compared.Model = cmp.Or(own[plain], other[plain], step.Model)
 		for j, field := range compared.Fields() {
 			all[i].fields[j] = xxh3.HashString(field.Text)
 		}

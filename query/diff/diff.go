@@ -101,7 +101,8 @@ type Alignment struct {
 // Align compares run b with run a. Steps are given in the order of the trace's tree.
 func Align(a, b []Step) Alignment {
 	var aligner aligner
-	aligner.align(sketches(a, b), sketches(b, a))
+	datedA, datedB := snapshots(a), snapshots(b)
+	aligner.align(sketches(a, datedA, datedB), sketches(b, datedB, datedA))
 	alignment := Alignment{Approximate: aligner.split}
 	counts := map[string]*int{
 		Same: &alignment.Counts.Same, Changed: &alignment.Counts.Changed, Added: &alignment.Counts.Added, Missing: &alignment.Counts.Missing,
