@@ -170,12 +170,18 @@ func mustExec(t testing.TB, conn driver.Conn, statements ...string) {
 	}
 }
 
+// useSmallGranules makes the indexes of traces skip rows, as they do on large data, and keeps its replaced rows unmerged.
+func useSmallGranules(t *testing.T, conn driver.Conn) {
+	t.Helper()
+	mustExec(t, conn, "CREATE TABLE fine AS traces ENGINE = ReplacingMergeTree(row_version, deleted) SETTINGS index_granularity = 8",
+		"DROP TABLE traces", "RENAME TABLE fine TO traces", "SYSTEM STOP MERGES traces")
+}
+
 func TestMetricsEqualAPlainComputation(t *testing.T) {
 	conn, l := testdb.Open(t), tracetest.New(1, 500, ledgerStart, ledgerLength)
 	reader := New(conn, Options{})
-	// Small granules make the indexes skip rows, as they do on large data.
-	mustExec(t, conn, "CREATE TABLE fine AS traces ENGINE = ReplacingMergeTree(row_version, deleted) SETTINGS index_granularity = 8",
-		"DROP TABLE traces", "RENAME TABLE fine TO traces", "SYSTEM STOP MERGES traces", "SYSTEM STOP MERGES rollups", "SYSTEM STOP MERGES hour_marks")
+	useSmallGranules(t, conn)
+	mustExec(t, conn, "SYSTEM STOP MERGES rollups", "SYSTEM STOP MERGES hour_marks")
 	other := tracetest.New(2, 50, ledgerStart, ledgerLength)
 	other.Write(t, conn, "other", other.Traces)
 	askSome := func(count int) {

@@ -15,8 +15,7 @@ import (
 func TestLongListsHoldTheCurrentRowsHoweverManyWereReplaced(t *testing.T) {
 	conn, l := testdb.Open(t), tracetest.New(3, 400, ledgerStart, 10*24*time.Hour)
 	reader := New(conn, Options{})
-	mustExec(t, conn, "CREATE TABLE fine AS traces ENGINE = ReplacingMergeTree(row_version, deleted) SETTINGS index_granularity = 8",
-		"DROP TABLE traces", "RENAME TABLE fine TO traces", "SYSTEM STOP MERGES traces")
+	useSmallGranules(t, conn)
 	l.Write(t, conn, schema.DefaultProject, l.Traces)
 	ranks := map[string]func(*schema.Trace) int64{
 		"cost_usd": func(t *schema.Trace) int64 { return int64(t.Totals().Cost) },
