@@ -53,7 +53,7 @@ func (q metricsQuery) totalsApart() bool {
 	if slices.ContainsFunc(q.dimensions, func(d schema.Dimension) bool { return d.Type == schema.FieldTexts }) {
 		return true
 	}
-	return q.To.Sub(q.From) > longRange && !q.rolledUp() && q.ungrouped().rolledUp()
+	return q.scope().long() && !q.rolledUp() && q.ungrouped().rolledUp()
 }
 
 // series answers a request with a step: every bucket of the best groups.

@@ -92,8 +92,10 @@ func (q metricsQuery) leavingOut(columns []schema.Column, args *params, redact f
 		strings.Join(list, ", "), isEval, cost.Name, q.sources(columns, args, redact))
 }
 
+func (q metricsQuery) scope() Scope { return Scope{Project: q.Project, From: q.From, To: q.To} }
+
 func (q metricsQuery) window(args *params) window {
-	w := Scope{Project: q.Project, From: q.From, To: q.To}.window(args)
+	w := q.scope().window(args)
 	w.bucket = func(string) string { return "toInt64(0)" }
 	if !q.Step.IsZero() {
 		offset := zoneOffsetSQL(q.Location, q.From, q.To, args)
@@ -112,8 +114,9 @@ func (q metricsQuery) read(s source) string {
 
 // rolledUp reports whether cubes have all of the answer.
 func (q metricsQuery) rolledUp() bool {
+	columns := columnsOf(q.measures)
 	return every(grains, func(grain schema.Grain) bool {
-		s := source{grain: grain, columns: columnsOf(q.measures)}
+		s := source{grain: grain, columns: columns}
 		_, found := q.cubeFor(s)
 		return found || !slices.ContainsFunc(s.columns, s.gives)
 	})

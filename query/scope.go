@@ -11,9 +11,11 @@ type Scope struct {
 	From, To time.Time
 }
 
+func (s Scope) long() bool { return s.To.Sub(s.From) > longRange }
+
 func (s Scope) window(args *params) window {
 	return window{
 		project: args.text(s.Project), from: args.time(s.From), to: args.time(s.To),
-		fromMicros: args.micros(s.From), toMicros: args.micros(s.To), long: s.To.Sub(s.From) > longRange,
+		fromMicros: args.micros(s.From), toMicros: args.micros(s.To), long: s.long(),
 	}
 }

@@ -23,7 +23,7 @@ type rowSet struct {
 // findTraces ranks the stored rows of a long slice, and keeps those that are current. Only if too many of them
 // had been replaced does it rank the current rows of the whole slice.
 func (r *Reader) findTraces(ctx context.Context, s traceSearch, slice Scope, limit int) ([]traceKey, error) {
-	if slice.To.Sub(slice.From) <= longRange {
+	if !slice.long() {
 		return r.rankTraces(ctx, s, slice, rowSet{}, limit)
 	}
 	candidates, err := r.rankTraces(ctx, s, slice, rowSet{replaced: true}, limit+spareCandidates)
