@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"spanledger/alerts/rule"
 )
 
@@ -48,10 +50,7 @@ func (e *Entry) Summarize() string {
 
 // StepsText is the run's number of steps, in words.
 func (t TraceRef) StepsText() string {
-	if t.Steps == 1 {
-		return "1 step"
-	}
-	return fmt.Sprintf("%d steps", t.Steps)
+	return fmt.Sprintf("%d %s", t.Steps, english.PluralWord(int(t.Steps), "step", ""))
 }
 
 // LabelText is the alert's labels on one line. Values are cut and quoted, so that none can add a line or pose as
