@@ -89,7 +89,7 @@ func (h handlers) metrics(ctx context.Context, project string, in *metricsInput)
 		return Metrics{}, err
 	}
 	// Progress is read first, so that the numbers hold all that it promises.
-	progress, err := h.reader.Progress(ctx, project)
+	progress, err := h.reader.RecentProgress(ctx, project)
 	if err != nil {
 		return Metrics{}, err
 	}

@@ -6,8 +6,8 @@ CREATE TABLE IF NOT EXISTS rollups (
     hour        DateTime('UTC'),
     -- The sum of the hour's marks, read before its traces were. The rollup is current while the sum stays the same.
     marks       UInt64,
-    -- The distinct values of groups.hour. Calls can end long after their trace started.
-    group_hours Array(DateTime('UTC')),
+    -- The last time within each of the groups' hours, in Unix microseconds. Calls can end long after their trace started.
+    group_ends  Array(Int64),
     groups      Nested(
         hour                      DateTime('UTC'),
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"golang.org/x/sync/errgroup"
 
 	"spanledger/schema"
 )
@@ -23,19 +24,26 @@ func (r *Reader) Metrics(ctx context.Context, req MetricsRequest) (*MetricsResul
 			return nil, err
 		}
 	}
-	grouped, answer, apart := q, r.aggregate, q.totalsApart()
-	if apart {
-		grouped.CountLeftOut, grouped.RowsOnly = false, true
-	}
+	answer := r.aggregate
 	if !q.Step.IsZero() {
 		answer = r.series
 	}
-	result, err := answer(ctx, grouped, limit)
-	if err != nil || !apart || q.RowsOnly {
-		return result, err
+	if q.RowsOnly || !q.totalsApart() {
+		return answer(ctx, q, limit)
 	}
-	overall, err := r.aggregate(ctx, q.ungrouped(), 1)
-	if err != nil {
+	var result, overall *MetricsResult
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() (err error) {
+		grouped := q
+		grouped.CountLeftOut, grouped.RowsOnly = false, true
+		result, err = answer(ctx, grouped, limit)
+		return err
+	})
+	both.Go(func() (err error) {
+		overall, err = r.aggregate(ctx, q.ungrouped(), 1)
+		return err
+	})
+	if err := both.Wait(); err != nil {
 		return nil, err
 	}
 	result.Total, result.LeftOut = overall.Total, overall.LeftOut
@@ -106,83 +114,36 @@ func countGroups(rows []MetricsRow) int {
 
 // aggregate runs one statement and keeps its first rows.
 func (r *Reader) aggregate(ctx context.Context, q metricsQuery, limit int) (*MetricsResult, error) {
-	result := &MetricsResult{Metrics: q.measures, GroupBy: q.dimensions, Timed: !q.Step.IsZero(), Rows: []MetricsRow{}}
+	q.hours = r.planHours(ctx, q)
+	result, err := r.aggregateOnce(ctx, q, limit)
+	if err != nil {
+		return nil, err
+	}
+	if held, err := q.hours.held(ctx); err != nil || held {
+		return result, err
+	}
+	q.hours = nil
+	return r.aggregateOnce(ctx, q, limit)
+}
+
+func (r *Reader) aggregateOnce(ctx context.Context, q metricsQuery, limit int) (*MetricsResult, error) {
+	result := q.emptyResult()
 	var args params
-	err := r.run(ctx, q.statement(&args, r.redact, limit+1), &args, func(rows driver.Rows) error {
-		var last *scannedRow
-		for rows.Next() {
-			row, err := q.scan(rows.Scan)
-			if err != nil {
-				return err
-			}
-			if last = &row; row.present || q.keys() == nil {
-				result.Rows = append(result.Rows, row.MetricsRow)
-			}
-		}
-		if err := rows.Err(); err != nil || q.RowsOnly {
+	row := q.newRow()
+	output := q.output(row)
+	err := r.each(ctx, q.statement(&args, r.redact, limit+1), &args, func(rows driver.Rows) error {
+		if err := output.scan(rows); err != nil {
 			return err
 		}
-		return q.readTotal(rows, last, result)
+		q.add(result, row)
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if len(result.Rows) > limit {
-		result.Rows, result.Cut = result.Rows[:limit], true
+	if q.keys() == nil {
+		result.Rows = []MetricsRow{{Group: []string{}, Values: slices.Clone(result.Total.Values)}}
 	}
+	result.Rows, result.Cut = firstOf(result.Rows, limit)
 	return result, nil
-}
-
-func (q metricsQuery) readTotal(rows driver.Rows, last *scannedRow, result *MetricsResult) (err error) {
-	var total scannedRow
-	switch {
-	case last == nil:
-		for _, m := range q.measures {
-			total.Values = append(total.Values, Value{Null: m.Kind != schema.KindOfSum})
-		}
-	case q.keys() == nil:
-		total = *last
-	default:
-		total, err = q.scan(rows.Totals)
-	}
-	if result.Total.Values = slices.Clone(total.Values); q.CountLeftOut {
-		result.LeftOut = &total.leftOut
-	}
-	return err
-}
-
-// scannedRow is a row of a statement. It is not present if it has nothing but what was left out.
-type scannedRow struct {
-	MetricsRow
-	leftOut schema.Money
-	present bool
-}
-
-func (q metricsQuery) scan(scan func(...any) error) (scannedRow, error) {
-	row := scannedRow{present: true}
-	row.Group, row.Values = make([]string, len(q.dimensions)), make([]Value, len(q.measures))
-	numbers := make([]*float64, len(q.measures))
-	var bucket int64
-	into := []any{&bucket}
-	for i := range row.Group {
-		into = append(into, &row.Group[i])
-	}
-	for i := range row.Values {
-		into = append(into, &numbers[i], &row.Values[i].Samples, &row.Values[i].Numerator, &row.Values[i].Denominator)
-	}
-	if q.CountLeftOut {
-		into = append(into, (*int64)(&row.leftOut), &row.present)
-	}
-	if err := scan(into...); err != nil {
-		return row, err
-	}
-	for i, number := range numbers {
-		if row.Values[i].Null = number == nil; number != nil {
-			row.Values[i].Number = *number
-		}
-	}
-	if !q.Step.IsZero() {
-		row.Time = q.Step.start(bucket, q.Location)
-	}
-	return row, nil
 }

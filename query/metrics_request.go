@@ -59,6 +59,7 @@ type metricsQuery struct {
 	// withEvals says that evaluation runs were asked for.
 	withEvals bool
 	coverage  *coverage
+	hours     *hourPlan
 }
 
 // orderKey is the position of a measure or a dimension to order by.
@@ -82,7 +83,7 @@ func (req MetricsRequest) check() (q metricsQuery, err error) {
 		}
 	}
 	q.withEvals = req.IncludeEvals || q.filter.asksForEvals() || slices.ContainsFunc(q.dimensions, isAboutEvals)
-	q.CountLeftOut = q.CountLeftOut && !q.withEvals
+	q.CountLeftOut = q.CountLeftOut && !q.withEvals && !q.RowsOnly
 	return q, checkRange(req.From, req.To)
 }
 

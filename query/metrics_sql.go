@@ -14,25 +14,46 @@ const minTotalsRange = 3 * time.Hour
 
 var grains = []schema.Grain{schema.GrainCall, schema.GrainTrace, schema.GrainScore}
 
-// statement writes one aggregation over the sources of all grains, with at most limit rows and their totals. Its
-// output is the bucket, each dimension as text, for each measure its value and three sums, and what was left out.
+// statement writes one aggregation over the sources of all grains. Its totals come first, and then at most limit groups.
+// To count what is left out it reads evaluation runs too, and keeps nothing of them but a total of their own.
 func (q metricsQuery) statement(args *params, redact func(string) string, limit int) string {
-	columns := columnsOf(q.measures)
-	output, where, order := q.output(), populated(columns), q.orderSQL()
-	var rows string
+	columns, keys := columnsOf(q.measures), q.keys()
+	read, where, totalKeys := q.withoutEvals(), populated(columns), []string(nil)
 	if q.CountLeftOut {
-		// Groups that have only evaluation runs count towards the totals, and come last.
-		output = append(output, "toInt64(sum(left_out))", "toBool(countIf("+where+")) AS present")
-		rows, where, order = q.leavingOut(columns, args, redact), "("+where+" OR left_out > 0)", "present DESC, "+order
-	} else {
-		rows = q.withoutEvals().sources(columns, args, redact)
+		read, where, totalKeys = q, "("+where+" OR "+q.isEvalSQL()+")", []string{q.isEvalSQL()}
+		read.dimensions = append(slices.Clone(q.dimensions), evalField())
+		if !slices.Contains(columns, q.leftOutColumn()) {
+			columns = append(columns, q.leftOutColumn())
+		}
 	}
-	sql := fmt.Sprintf("SELECT %s\nFROM (\n%s)\nWHERE %s%s", strings.Join(output, ",\n  "), rows, where, q.onlySQL(args))
-	if keys := q.keys(); keys != nil {
-		totals := map[bool]string{false: " WITH TOTALS"}[q.RowsOnly]
-		sql += fmt.Sprintf("\nGROUP BY %s%s\nORDER BY %s\nLIMIT %d", strings.Join(keys, ", "), totals, order, limit)
+	sql := fmt.Sprintf("%sFROM (\n%s)\nWHERE %s%s", q.output(q.newRow()).sql(), read.sources(columns, args, redact), where, q.onlySQL(args))
+	ofTotals, ofGroups := strings.Join(totalKeys, ", "), strings.Join(append(totalKeys, keys...), ", ")
+	switch {
+	case ofGroups == "":
+		return sql
+	case keys == nil:
+		return sql + "\nGROUP BY " + ofTotals
+	case q.RowsOnly:
+		return fmt.Sprintf("%s\nGROUP BY %s\nORDER BY %s\nLIMIT %d", sql, ofGroups, q.orderSQL(), limit)
+	default:
+		return fmt.Sprintf("%s\nGROUP BY GROUPING SETS ((%s), (%s))\nORDER BY is_total DESC, is_eval, %s\nLIMIT %d",
+			sql, ofGroups, ofTotals, q.orderSQL(), limit+mostTotals)
 	}
-	return sql
+}
+
+// mostTotals counts that of production and that of evaluation runs.
+const mostTotals = 2
+
+// isEvalSQL names the dimension that statement adds to count what is left out.
+func (q metricsQuery) isEvalSQL() string { return dimensionAlias(len(q.dimensions)) }
+
+func (q metricsQuery) leftOutColumn() schema.Column {
+	name := "trace_cost_nanos_sum"
+	if slices.ContainsFunc(q.measures, func(m schema.Measure) bool { return m.Grain() == schema.GrainCall }) {
+		name = "cost_nanos"
+	}
+	cost, _ := schema.FindColumn(name)
+	return cost
 }
 
 // sources reads the columns from every grain that has some of them.
@@ -74,31 +95,13 @@ func (q metricsQuery) withoutEvals() metricsQuery {
 	return q
 }
 
-// leavingOut reads evaluation runs with the rest, and keeps nothing of them but their cost, as left_out.
-func (q metricsQuery) leavingOut(columns []schema.Column, args *params, redact func(string) string) string {
-	cost, _ := schema.FindColumn("trace_cost_nanos_sum")
-	if slices.ContainsFunc(columns, func(c schema.Column) bool { return c.Subject.Grain() == schema.GrainCall }) {
-		cost, _ = schema.FindColumn("cost_nanos")
-	}
-	isEval, list := dimensionAlias(len(q.dimensions)), q.keys()
-	for _, c := range columns {
-		list = append(list, fmt.Sprintf("if(%s, %s, mixed.%s) AS %[3]s", isEval, c.NothingSQL(), c.Name))
-	}
-	if !slices.Contains(columns, cost) {
-		columns = append(slices.Clone(columns), cost)
-	}
-	q.dimensions = append(slices.Clone(q.dimensions), evalField())
-	return fmt.Sprintf("SELECT %s, if(%s, mixed.%s, 0) AS left_out FROM (\n%s) AS mixed",
-		strings.Join(list, ", "), isEval, cost.Name, q.sources(columns, args, redact))
-}
-
 func (q metricsQuery) scope() Scope { return Scope{Project: q.Project, From: q.From, To: q.To} }
 
 func (q metricsQuery) window(args *params) window {
 	w := q.scope().window(args)
 	w.bucket = func(string) string { return "toInt64(0)" }
 	if !q.Step.IsZero() {
-		offset := zoneOffsetSQL(q.Location, q.From, q.To, args)
+		offset := zoneBetween(q.Location, q.From, q.To).offsetSQL(args)
 		w.bucket = func(seconds string) string { return "(" + q.Step.keySQL(seconds, offset(seconds)) + ")" }
 	}
 	return w
@@ -107,7 +110,7 @@ func (q metricsQuery) window(args *params) window {
 // read takes the source's rows from a cube if it can.
 func (q metricsQuery) read(s source) string {
 	if cube, found := q.cubeFor(s); found {
-		return s.fromRollups(cube)
+		return s.fromRollups(cube, q.hours.split(s, cube))
 	}
 	return s.scan(s.fromTraces())
 }
@@ -180,27 +183,6 @@ func (q metricsQuery) keys() (keys []string) {
 		keys = append(keys, dimensionAlias(i))
 	}
 	return keys
-}
-
-func (q metricsQuery) output() []string {
-	output := []string{"toInt64(0)"}
-	if !q.Step.IsZero() {
-		output[0] = "bucket"
-	}
-	for i := range q.dimensions {
-		output = append(output, "CAST("+dimensionAlias(i)+", 'String')")
-	}
-	for i, m := range q.measures {
-		output = append(output, fmt.Sprintf("CAST(%s, 'Nullable(Float64)') AS %s", m.SQL, measureAlias(i)))
-		for j, column := range []string{m.Samples, m.Numerator, m.Denominator} {
-			sum := "toUInt64(0)"
-			if column != "" {
-				sum = "toUInt64(sum(" + column + "))"
-			}
-			output = append(output, fmt.Sprintf("%s AS %s_%d", sum, measureAlias(i), j))
-		}
-	}
-	return output
 }
 
 func (q metricsQuery) orderSQL() string {

@@ -35,6 +35,11 @@ func (p *params) micros(value time.Time) string {
 	return strconv.FormatInt(storable(value).UnixMicro(), 10)
 }
 
+// seconds returns SQL for an instant, in whole Unix seconds.
+func (p *params) seconds(value time.Time) string {
+	return strconv.FormatInt(storable(value).Unix(), 10)
+}
+
 // traceID returns SQL for a trace id, as it is stored.
 func (p *params) traceID(id schema.TraceID) string {
 	return "toFixedString(unhex(" + p.text(id.String()) + "), 16)"

@@ -9,6 +9,11 @@ import (
 	"spanledger/schema"
 )
 
+// RecentProgress is Progress as of the last second, which numbers that are read afterwards have reached too.
+func (r *Reader) RecentProgress(ctx context.Context, project string) (schema.Progress, error) {
+	return r.progress.get(project, func() (schema.Progress, error) { return r.Progress(ctx, project) })
+}
+
 // Progress says how far the ingestion of a project has got.
 func (r *Reader) Progress(ctx context.Context, project string) (schema.Progress, error) {
 	var args params

@@ -11,6 +11,8 @@ import (
 	"github.com/ClickHouse/ch-go/proto"
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"spanledger/schema"
 )
 
 // planningGrace is how long past the timeout a statement that is still being planned keeps its slot.
@@ -52,6 +54,8 @@ type Reader struct {
 	slots  chan struct{}
 	// niceness is how far statements yield the CPU to ingestion.
 	niceness int
+	hours    *recent[projectCube, []hourState]
+	progress *recent[string, schema.Progress]
 }
 
 // New makes a Reader.
@@ -60,7 +64,10 @@ func New(conn driver.Conn, options Options) *Reader {
 	if options.Redact == nil {
 		options.Redact = verbatim
 	}
-	return &Reader{conn: conn, config: config, redact: options.Redact, slots: make(chan struct{}, config.MaxConcurrent), niceness: 10}
+	return &Reader{
+		conn: conn, config: config, redact: options.Redact, slots: make(chan struct{}, config.MaxConcurrent), niceness: 10,
+		hours: new(recent[projectCube, []hourState]), progress: new(recent[string, schema.Progress]),
+	}
 }
 
 // forPointReads shares the reader's limits. Its statements read rows by their keys, which is too little to starve ingestion.

@@ -17,5 +17,6 @@ func (s Scope) window(args *params) window {
 	return window{
 		project: args.text(s.Project), from: args.time(s.From), to: args.time(s.To),
 		fromMicros: args.micros(s.From), toMicros: args.micros(s.To), long: s.long(),
+		fromKey: args.seconds(s.From), toKey: args.seconds(s.To.Add(time.Second - time.Microsecond)),
 	}
 }

@@ -15,6 +15,8 @@ type window struct {
 	// from and to are DateTime64 values, and fromMicros and toMicros the same as numbers. Planning takes time for
 	// each function in a statement, and most of a quick statement's time is planning.
 	from, to, fromMicros, toMicros string
+	// fromKey and toKey are the bounds for columns of whole seconds.
+	fromKey, toKey string
 	// bucket maps Unix seconds to the key of their bucket.
 	bucket func(seconds string) string
 	// long says that the range can span many of the table's parts.
@@ -30,21 +32,20 @@ func (w window) holds(at string) string {
 
 // traces narrows `traces AS t` to the rows that can hold something of the grain within the range.
 func (w window) traces(grain schema.Grain) string {
-	// Both tests of a call's trace come before its calls are unfolded.
-	within := "t.last_end >= " + w.from + " AND t.start < " + w.to
+	within := "t.last_end >= " + w.from
 	if grain != schema.GrainCall {
 		within = w.fromFirstSlot()
 	}
-	return fmt.Sprintf("t.project = %s AND t.hour < %[2]s AND t.slot < %[2]s AND %s", w.project, w.to, within)
+	return fmt.Sprintf("t.project = %s AND t.hour < %[2]s AND t.slot < %[2]s AND %s", w.project, w.toKey, within)
 }
 
 func (w window) fromFirstSlot() string {
-	return fmt.Sprintf("t.hour > %[1]s - 3600 AND t.slot > %[1]s - %d", w.from, schema.SlotSeconds)
+	return fmt.Sprintf("t.hour > %[1]s - 3600 AND t.slot > %[1]s - %d", w.fromKey, schema.SlotSeconds)
 }
 
 // reaching narrows `traces AS t` by its key to the slots whose traces can have a call within the range.
 func (w window) reaching() string {
-	earlier := fmt.Sprintf("t.hour < %[1]s AND t.slot <= %[1]s - %d AND t.last_end >= %[1]s", w.from, schema.SlotSeconds)
+	earlier := fmt.Sprintf("t.hour < %[1]s AND t.slot <= %[1]s - %d AND t.last_end >= %s", w.fromKey, schema.SlotSeconds, w.from)
 	return fmt.Sprintf("(%s OR %s)", w.fromFirstSlot(), inSlotsWith(w.project, earlier))
 }
 
@@ -84,9 +85,9 @@ func (s source) gives(c schema.Column) bool {
 	return c.Subject.Grain() == s.grain && !slices.Contains(s.withheld, c)
 }
 
-// selection lists a branch's output: the bucket of a time, the labels, and the columns that it gives, as value has them.
+// selection lists a branch's output: the bucket of some Unix seconds, the labels, and the columns that it gives, as value has them.
 func (s source) selection(rows rowKind, at string, gives func(schema.Column) bool, value func(schema.Column) string) string {
-	list := append([]string{s.bucket(seconds(at)) + " AS bucket"}, s.labels(rows)...)
+	list := append([]string{s.bucket(at) + " AS bucket"}, s.labels(rows)...)
 	for _, column := range s.columns {
 		sql := column.NothingSQL()
 		if gives(column) {
@@ -102,7 +103,7 @@ func (s source) selection(rows rowKind, at string, gives func(schema.Column) boo
 func (s source) fromTraces(conditions ...string) string {
 	rows := map[schema.Grain]rowKind{schema.GrainCall: callRows, schema.GrainTrace: traceRows, schema.GrainScore: scoreRows}[s.grain]
 	at := s.grain.MicrosSQL()
-	selection := s.selection(rows, at, s.gives, schema.Column.SQL)
+	selection := s.selection(rows, seconds(at), s.gives, schema.Column.SQL)
 	if conditions == nil && s.grain == schema.GrainCall && s.owner == "" {
 		conditions = []string{s.reaching()}
 	}
@@ -128,7 +129,7 @@ func (s source) fromTraceTotals() string {
 		start, s.fromMicros, end, s.toMicros, s.bucket(seconds(start)), s.bucket(seconds(end)))
 	traces := s
 	traces.grain = schema.GrainTrace
-	totals := s.selection(traceRows, start, func(c schema.Column) bool { return s.gives(c) || traces.gives(c) }, schema.Column.TraceSQL)
+	totals := s.selection(traceRows, seconds(start), func(c schema.Column) bool { return s.gives(c) || traces.gives(c) }, schema.Column.TraceSQL)
 	// Without FINAL this also sees replaced rows, which can only add hours.
 	otherHours := fmt.Sprintf("t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE %s AND NOT %s)", s.traces(s.grain), whole)
 	branches := []string{
@@ -139,38 +140,6 @@ func (s source) fromTraceTotals() string {
 		branches = append(branches, traces.fromTraces(otherHours, "NOT "+whole))
 	}
 	return unionAll(branches...)
-}
-
-// fromRollups reads the traces that started in some hours from the cube, and those of all other hours from
-// their rows. The rows come first: ClickHouse takes its snapshots in the order of the text, and since writers
-// mark an hour before they change it, marks that are read later cover every change that was seen.
-func (s source) fromRollups(cube schema.Cube) string {
-	at := "toInt64(g_hour) * 1000000"
-	selection := s.selection(rollupRows, at, s.gives, func(c schema.Column) string { return schema.GroupElements.Prefix + c.Name })
-	where := allOf([]string{s.rollups(cube), "r.hour IN split.1", s.holds(at), s.filter(rollupRows)})
-	return fmt.Sprintf("(WITH %s AS split\n%s)", s.splitHours(cube), unionAll(
-		s.fromTraces("t.hour IN split.2"),
-		selection+"\nFROM rollups AS r FINAL "+schema.GroupElements.ArrayJoin(selection, where)+"\nWHERE "+where))
-}
-
-func (s source) rollups(cube schema.Cube) string {
-	return fmt.Sprintf("r.project = %s AND r.cube = '%s' AND r.hour < %s", s.project, cube.Name, s.to)
-}
-
-// splitHours is a scalar subquery, which ClickHouse evaluates once however often it appears. It gives the hours
-// to read from the cube, and the hours to read from trace rows. A rollup serves while it has seen all of its
-// hour's marks, and none of the hours that its groups lie in is cut by the range or by a bucket.
-func (s source) splitHours(cube schema.Cube) string {
-	uncut := fmt.Sprintf("arrayAll(h -> h + 3600 <= %[1]s OR h >= %[2]s OR h >= %[1]s AND h + 3600 <= %[2]s AND %s = %s, r.group_hours)",
-		s.from, s.to, s.bucket("toInt64(h)"), s.bucket("(toInt64(h) + 3599)"))
-	return fmt.Sprintf(`(
-  SELECT (groupArrayIf(hour, serves AND reaches), groupArrayIf(hour, NOT serves)) FROM (
-    SELECT hour, max(built) = sum(marked) AS serves, max(reaches) AS reaches FROM (
-      SELECT m.hour AS hour, toUInt64(m.marks) AS marked, toUInt64(0) AS built, 0 AS reaches
-      FROM hour_marks AS m WHERE m.project = %[1]s AND m.hour < %[2]s
-      UNION ALL
-      SELECT r.hour, 0, r.marks, arrayExists(h -> h >= %[3]s, r.group_hours) FROM rollups AS r WHERE %[4]s AND %[5]s)
-    GROUP BY hour))`, s.project, s.to, s.from, s.rollups(cube), uncut)
 }
 
 // columnsOf lists what the measures are computed from, and the populations that tell whether a group exists.

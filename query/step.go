@@ -2,6 +2,8 @@ package query
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -51,16 +53,19 @@ func (s Step) followsClock() bool { return s.month || s.seconds > hourSeconds }
 
 // keySQL maps Unix seconds to the key of their bucket, given SQL for the zone's offset at that time.
 func (s Step) keySQL(seconds, offset string) string {
-	local := fmt.Sprintf("(%s + %s)", seconds, offset)
+	local, back := "("+seconds+" + "+offset+")", " - "+offset
+	if offset == "0" {
+		local, back = seconds, ""
+	}
 	switch {
 	case s.month:
 		return fmt.Sprintf("toInt64(toUInt16(toStartOfMonth(toDateTime(greatest(%s, 0), 'UTC')))) * %d", local, schema.SecondsPerDay)
 	case s.seconds%weekSeconds == 0:
-		return fmt.Sprintf("%[1]s - (%[1]s + %[2]d) %% %[3]d", local, mondayShift, s.seconds)
+		return fmt.Sprintf("intDiv(%s + %[2]d, %[3]d) * %[3]d - %[2]d", local, mondayShift, s.seconds)
 	case s.followsClock():
-		return fmt.Sprintf("%[1]s - %[1]s %% %[2]d", local, s.seconds)
+		return fmt.Sprintf("intDiv(%s, %[2]d) * %[2]d", local, s.seconds)
 	default:
-		return fmt.Sprintf("%s - %s %% %d", seconds, local, s.seconds)
+		return fmt.Sprintf("intDiv(%s, %[2]d) * %[2]d%[3]s", local, s.seconds, back)
 	}
 }
 
@@ -93,20 +98,30 @@ func nextZoneChange(t time.Time) time.Time {
 	return end
 }
 
-// zoneOffsetSQL returns a function that writes SQL for the location's offset at some Unix seconds within the
-// range. The offsets come from Go, so that ClickHouse's own zone data cannot disagree with them.
-func zoneOffsetSQL(location *time.Location, from, to time.Time, args *params) func(seconds string) string {
-	var starts, offsets []int64
-	for t := storable(from).In(location); len(starts) == 0 || !t.IsZero() && t.Before(storable(to)); t = nextZoneChange(t) {
+// zoneOffsets is a location's offsets within a range, each with the Unix seconds at which it starts. They come from Go, so that
+// ClickHouse's own zone data cannot disagree with them.
+type zoneOffsets struct{ starts, offsets []int64 }
+
+func zoneBetween(location *time.Location, from, to time.Time) (z zoneOffsets) {
+	for t := storable(from).In(location); z.starts == nil || !t.IsZero() && t.Before(storable(to)); t = nextZoneChange(t) {
 		_, offset := t.Zone()
-		starts, offsets = append(starts, t.Unix()), append(offsets, int64(offset))
+		z.starts, z.offsets = append(z.starts, t.Unix()), append(z.offsets, int64(offset))
 	}
-	if len(starts) == 1 {
-		offset := args.bind("Int64", offsets[0])
-		return func(string) string { return offset }
+	return z
+}
+
+// onTheHour reports whether every local hour is an hour of UTC.
+func (z zoneOffsets) onTheHour() bool {
+	return every(slices.Concat(z.starts[1:], z.offsets), func(seconds int64) bool { return seconds%hourSeconds == 0 })
+}
+
+// offsetSQL returns a function that writes SQL for the offset at some Unix seconds.
+func (z zoneOffsets) offsetSQL(args *params) func(seconds string) string {
+	if len(z.starts) == 1 {
+		return func(string) string { return strconv.FormatInt(z.offsets[0], 10) }
 	}
-	startsSQL, offsetsSQL := args.bind("Array(Int64)", starts), args.bind("Array(Int64)", offsets)
+	starts, offsets := args.bind("Array(Int64)", z.starts), args.bind("Array(Int64)", z.offsets)
 	return func(seconds string) string {
-		return fmt.Sprintf("transform(roundDown(%[1]s, %[2]s), %[2]s, %[3]s, toInt64(0))", seconds, startsSQL, offsetsSQL)
+		return fmt.Sprintf("transform(roundDown(%[1]s, %[2]s), %[2]s, %[3]s, toInt64(0))", seconds, starts, offsets)
 	}
 }

@@ -87,7 +87,7 @@ func TestBucketsFollowTheLocalClock(t *testing.T) {
 		step, _ := ParseStep(test.step)
 		at, _ := time.Parse(time.RFC3339, test.at)
 		seconds := fmt.Sprintf("materialize(toInt64(%d))", at.Unix())
-		offset := zoneOffsetSQL(location, time.Time{}, time.Unix(1e11, 0), &args)
+		offset := zoneBetween(location, time.Time{}, time.Unix(1e11, 0)).offsetSQL(&args)
 		if err := conn.QueryRow(t.Context(), "SELECT "+step.keySQL(seconds, offset(seconds)), args.list()...).Scan(&key); err != nil {
 			t.Fatal(err)
 		}

@@ -70,7 +70,8 @@ func totalsViews() []View {
 func rolledUp(name, description string, cube schema.Cube, subject schema.Subject, distribution string) View {
 	v := subjectView(name, description, subject, distribution, func(d schema.Dimension) bool { return d.AppliesTo(subject) && cube.HasField(d.Name) })
 	v.Dimensions = append(v.Dimensions, keep(schema.TraceFields, func(d schema.Dimension) bool { return cube.HasField(d.Name) })...)
-	return v.bucketed(v.source().fromRollups(cube))
+	s := v.source()
+	return v.bucketed(s.fromRollups(cube, s.splitInSQL(cube)))
 }
 
 // subjectView describes a view of a subject's measures: those of one distribution, or else of none.
@@ -125,9 +126,12 @@ func (v View) bucketed(rows string) View {
 // zero the whole range is one.
 func viewWindow() window {
 	from, to := "{since:DateTime64(6)}", "{until:DateTime64(6)}"
-	return window{long: true, project: "{project:String}", from: from, to: to, fromMicros: micros(from), toMicros: micros(to), bucket: func(at string) string {
-		return fmt.Sprintf("if({step:UInt32} = 0, %[1]s, %[2]s - %[2]s %% greatest({step:UInt32}, 1))", seconds(micros(from)), at)
-	}}
+	return window{
+		long: true, project: "{project:String}", from: from, to: to, fromMicros: micros(from), toMicros: micros(to), fromKey: from, toKey: to,
+		bucket: func(at string) string {
+			return fmt.Sprintf("if({step:UInt32} = 0, %[1]s, %[2]s - %[2]s %% greatest({step:UInt32}, 1))", seconds(micros(from)), at)
+		},
+	}
 }
 
 func namedFields(rows rowKind, fields []schema.Dimension) (list []string) {

@@ -36,15 +36,16 @@ func rebuildStatement(cube schema.Cube) string {
 		where += " AND t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE " + where + " AND notEmpty(" + schema.ScoresSQL + "))"
 	}
 	group, grouping := strings.Join(values, ",\n      "), strings.Join(keys, ", ")
-	return fmt.Sprintf(`INSERT INTO rollups (project, cube, hour, marks, group_hours, %s)
-SELECT {project:String}, '%s', wanted.hour, wanted.marks, arrayDistinct(built.groups.1), %s
+	return fmt.Sprintf(`INSERT INTO rollups (project, cube, hour, marks, group_ends, %s)
+SELECT {project:String}, '%s', wanted.hour, wanted.marks, built.ends, %s
 FROM (SELECT hour, marks FROM system.one ARRAY JOIN {hours:Array(UInt32)} AS hour, {marks:Array(UInt64)} AS marks) AS wanted
 LEFT JOIN (
-  SELECT toUInt32(start_hour) AS hour, groupArray(one) AS groups FROM (
-    SELECT t.hour AS start_hour, (%s) AS one
+  SELECT toUInt32(start_hour) AS hour, groupArray(one) AS groups, maxMap([one.1], [last]).2 AS ends FROM (
+    SELECT t.hour AS start_hour, (%s) AS one, max(%s) AS last
     %s
     WHERE %s
     GROUP BY %s)
   GROUP BY start_hour) AS built ON built.hour = wanted.hour`,
-		strings.Join(targets, ", "), cube.Name, strings.Join(arrays, ", "), group, cube.Grain.FromSQL(group, grouping), where, grouping)
+		strings.Join(targets, ", "), cube.Name, strings.Join(arrays, ", "), group, cube.Grain.MicrosSQL(),
+		cube.Grain.FromSQL(group, grouping), where, grouping)
 }
