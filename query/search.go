@@ -29,7 +29,7 @@ func (r *Reader) searchDays(ctx context.Context, s traceSearch) (keys []traceKey
 		if time.Since(began) > r.config.Timeout {
 			return nil, &LimitError{"timeout", fmt.Sprintf("the search took more than %s", r.config.Timeout)}
 		}
-		found, err := r.rankTraces(ctx, s, day, rowSet{}, s.Limit+1)
+		found, err := r.rankCurrent(ctx, s, day, s.Limit+1)
 		if err != nil {
 			return nil, err
 		}

@@ -130,14 +130,13 @@ func (s source) fromTraceTotals() string {
 	traces := s
 	traces.grain = schema.GrainTrace
 	totals := s.selection(traceRows, seconds(start), func(c schema.Column) bool { return s.gives(c) || traces.gives(c) }, schema.Column.TraceSQL)
-	// Without FINAL this also sees replaced rows, which can only add hours.
-	otherHours := fmt.Sprintf("t.hour GLOBAL IN (SELECT t.hour FROM traces AS t WHERE %s AND NOT %s)", s.traces(s.grain), whole)
+	others := inSlotsWith(s.project, s.traces(s.grain)+" AND NOT "+whole)
 	branches := []string{
 		s.scan(totals + "\n" + schema.GrainTrace.FromSQL() + "\nWHERE " + allOf([]string{s.traces(schema.GrainTrace), whole, s.filter(traceRows)})),
-		s.fromTraces(otherHours, "NOT "+whole),
+		s.fromTraces(others, "NOT "+whole),
 	}
 	if slices.ContainsFunc(s.columns, traces.gives) {
-		branches = append(branches, traces.fromTraces(otherHours, "NOT "+whole))
+		branches = append(branches, traces.fromTraces(others, "NOT "+whole))
 	}
 	return unionAll(branches...)
 }

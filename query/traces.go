@@ -151,26 +151,40 @@ func (s traceSearch) slices(now time.Time) (parts []Scope) {
 	return append(parts, rest)
 }
 
-// summaries reads the given traces in their order, except any whose start has just moved to another slot.
+// summaries gives those of the keys in their order, except any whose start has just moved to another slot.
 func (r *Reader) summaries(ctx context.Context, project string, keys []traceKey) ([]Summary, error) {
-	summaries := []Summary{}
-	if len(keys) == 0 {
-		return summaries, nil
+	byID := map[string]*Summary{}
+	var read []traceKey
+	if unread := keep(keys, func(key traceKey) bool { return key.summary == nil }); len(unread) > 0 {
+		var args params
+		var err error
+		if read, err = r.readKeyed(ctx, "0", fromRows(project, unread, &args), &args); err != nil {
+			return nil, err
+		}
 	}
-	var args params
-	sql := new(summaryRow).fields().sql() + fromRows(project, keys, &args)
-	byID := map[string]Summary{}
-	err := r.forPointReads().each(ctx, sql, &args, func(rows driver.Rows) error {
-		var row summaryRow
-		err := row.scan(rows)
-		byID[row.TraceID.String()] = row.Summary
-		return err
-	})
+	for _, key := range slices.Concat(keys, read) {
+		byID[key.hexID] = cmp.Or(key.summary, byID[key.hexID])
+	}
+	summaries := []Summary{}
 	for _, key := range keys {
-		if summary, found := byID[key.hexID]; found {
-			summaries = append(summaries, summary)
+		if summary := byID[key.hexID]; summary != nil {
+			summaries = append(summaries, *summary)
 			delete(byID, key.hexID)
 		}
 	}
-	return summaries, err
+	return summaries, nil
+}
+
+// readKeyed reads summaries by their keys, in a statement that is given from its FROM clause on.
+func (r *Reader) readKeyed(ctx context.Context, rankSQL, from string, args *params) (keys []traceKey, err error) {
+	var key traceKey
+	others := selection{intField(rankSQL, &key.rank), intField("t.slot", &key.slot)}
+	err = r.forPointReads().each(ctx, append(new(summaryRow).fields(), others...).sql()+from, args, func(rows driver.Rows) error {
+		var row summaryRow
+		err := row.scan(rows, others...)
+		key.hexID, key.summary = row.TraceID.String(), &row.Summary
+		keys = append(keys, key)
+		return err
+	})
+	return keys, err
 }

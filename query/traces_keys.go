@@ -9,6 +9,8 @@ const rowKeySQL = "t.hour, t.slot, t.trace_id"
 type traceKey struct {
 	rank, slot int64
 	hexID      string
+	// summary is set if it was read with the key.
+	summary *Summary
 }
 
 // fromRows is the FROM clause for the current rows of `traces AS t` with the given keys.
