@@ -184,7 +184,8 @@ CREATE TABLE IF NOT EXISTS traces (
     -- schema.AppliedPrice as JSON, or empty.
     `calls.price`              Array(LowCardinality(String)),
 
-    INDEX by_session session_id TYPE bloom_filter(0.001) GRANULARITY 1,
+    -- A page of sessions looks for many ids at once, and their false matches add up.
+    INDEX by_session session_id TYPE bloom_filter(0.0001) GRANULARITY 1,
     INDEX by_user user_id TYPE bloom_filter(0.001) GRANULARITY 1,
     -- The first finds one eval run, and the second all of them.
     INDEX by_eval_run eval_run_id TYPE bloom_filter(0.001) GRANULARITY 1,
@@ -195,6 +196,7 @@ CREATE TABLE IF NOT EXISTS traces (
 ) ENGINE = ReplacingMergeTree(row_version, deleted)
 ORDER BY (project, hour, slot, trace_id)
 SETTINGS index_granularity = 2048, min_compress_block_size = 8192, min_bytes_for_wide_part = 33554432, default_compression_codec = 'ZSTD(1)',
+    primary_key_ratio_of_unique_prefix_values_to_skip_suffix_columns = 1,
     merge_selector_base = 10, enable_vertical_merge_algorithm = 0, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- A change detector, never a measure. Before and after it writes summaries, a batch adds a mark to each hour in which
