@@ -18,9 +18,14 @@ type hourPlan struct {
 	reader *Reader
 	scope  Scope
 	look   func(schema.Cube) ([]hourState, error)
-	// cubes lists those that were split, and unchanged has for each a test of the marks that it relies on.
-	cubes     []schema.Cube
-	unchanged []string
+	splits []plannedSplit
+}
+
+// plannedSplit is right while the hours before the range's end, but for those read from rows, have this sum of marks.
+type plannedSplit struct {
+	cube   string
+	ofRows []int64
+	marks  uint64
 }
 
 type projectCube struct{ project, cube string }
@@ -48,6 +53,8 @@ func (r *Reader) planHours(ctx context.Context, q metricsQuery) *hourPlan {
 	}}
 }
 
+func (h hourState) before(t time.Time) bool { return time.Unix(h.hour, 0).Before(t) }
+
 // cutBy reports whether the range holds a part of what the rollup has of some hour.
 func (h hourState) cutBy(from, to int64) bool {
 	return slices.ContainsFunc(h.ends, func(end int64) bool {
@@ -69,7 +76,7 @@ func (p *hourPlan) split(s source, cube schema.Cube) hourSplit {
 	var marks uint64
 	for _, h := range states {
 		switch {
-		case h.hour*1e6 >= to:
+		case !h.before(p.scope.To):
 		case !h.current || h.cutBy(from, to):
 			ofRows = append(ofRows, h.hour)
 		default:
@@ -78,9 +85,9 @@ func (p *hourPlan) split(s source, cube schema.Cube) hourSplit {
 			}
 		}
 	}
+	slices.Sort(ofRows)
 	rows := numbersSQL(ofRows)
-	p.cubes = append(p.cubes, cube)
-	p.unchanged = append(p.unchanged, fmt.Sprintf("sumIf(marks, hour < %s AND hour NOT IN %s) = %d", s.toKey, rows, marks))
+	p.splits = append(p.splits, plannedSplit{cube.Name, ofRows, marks})
 
 	var split hourSplit
 	if served != nil {
@@ -94,16 +101,25 @@ func (p *hourPlan) split(s source, cube schema.Cube) hourSplit {
 
 // held reports whether no hour has been marked since the look, but those that were read from rows. Writers mark an hour
 // before they change it, so it is asked after the statement has run.
-func (p *hourPlan) held(ctx context.Context) (held bool, err error) {
-	if p == nil || p.unchanged == nil {
+func (p *hourPlan) held(ctx context.Context) (bool, error) {
+	if p == nil || p.splits == nil {
 		return true, nil
 	}
 	var args params
-	fields := selection{{"toBool(" + strings.Join(p.unchanged, " AND ") + ")", &held}}
-	err = p.reader.each(ctx, fields.sql()+"FROM hour_marks WHERE project = "+args.text(p.scope.Project), &args, fields.scan)
-	if !held {
-		for _, cube := range p.cubes {
-			p.reader.hours.forget(projectCube{p.scope.Project, cube.Name})
+	marked, err := selectAll(ctx, p.reader, func(h *hourState) selection {
+		return selection{intField("hour", &h.hour), {"marks", &h.marks}}
+	}, "FROM hour_marks WHERE project = "+args.text(p.scope.Project), &args)
+	held := true
+	for _, split := range p.splits {
+		var marks uint64
+		for _, h := range marked {
+			if _, fromRows := slices.BinarySearch(split.ofRows, h.hour); !fromRows && h.before(p.scope.To) {
+				marks += h.marks
+			}
+		}
+		if marks != split.marks {
+			held = false
+			p.reader.hours.forget(projectCube{p.scope.Project, split.cube})
 		}
 	}
 	return held, err
