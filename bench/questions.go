@@ -48,8 +48,12 @@ var everydayQuestions = []question{
 		`SELECT any(TraceId), sum(` + peerCost + `) / 1e9 AS value` + peerSpans + ` AND ` + isChat + ` GROUP BY cityHash64(TraceId) ORDER BY value DESC LIMIT 20`},
 }
 
+const (
+	questionRuns, pausedRuns = 9, 3
+	pause                    = 1100 * time.Millisecond
+)
+
 func (r *rig) questions(ctx context.Context) error {
-	const runs = 5
 	start, err := r.loadHistory(ctx, firstTenth)
 	if err != nil {
 		return err
@@ -59,36 +63,57 @@ func (r *rig) questions(ctx context.Context) error {
 		return err
 	}
 	defer api.Kill()
-	table(fmt.Sprintf("Eight questions on %d spans, median of %d", r.History/wholeHistory, runs), "Question", "SQL on the Collector's table", "Our REST", "Ratio")
-	logSum := 0.0
+	table(fmt.Sprintf("Eight questions on %d spans, median of %d", r.History/wholeHistory, questionRuns),
+		"Question", "SQL on the Collector's table", "Our REST", "Ratio", "After a pause", "Ratio")
+	var logSum, pausedLogSum float64
 	for _, q := range everydayQuestions {
 		var theirs, ours float64
 		bounds := func(run int) (time.Time, time.Time) {
 			return offHours(start, start.Add(historyLength/wholeHistory), run)
 		}
-		peerTook, err := repeat(runs, func(run int) (err error) {
+		peerTook, err := repeat(questionRuns, func(run int) (err error) {
 			theirs, err = r.askPeer(ctx, q, bounds, run)
 			return err
 		})
 		if err != nil {
 			return fmt.Errorf("%s: %w", q.text, err)
 		}
-		ourTook, err := repeat(runs, func(run int) (err error) {
+		ask := func(run int) (err error) {
 			ours, err = api.sum(ctx, q.route+between(bounds(run)), q.column)
 			return err
-		})
+		}
+		paused, err := afterPauses(ask)
+		if err != nil {
+			return err
+		}
+		ourTook, err := repeat(questionRuns, ask)
 		if err != nil {
 			return err
 		}
 		if math.Abs(ours-theirs) > 0.03*theirs {
 			return fmt.Errorf("%s: our answers sum to %v, and the peer's to %v", q.text, ours, theirs)
 		}
-		ratio := peerTook.percentile(50).Seconds() / ourTook.percentile(50).Seconds()
-		logSum += math.Log(ratio)
-		row(q.text, millis(peerTook.percentile(50)), millis(ourTook.percentile(50)), times(ratio))
+		peer, our, alone := peerTook.percentile(50), ourTook.percentile(50), paused.percentile(50)
+		ratio, pausedRatio := peer.Seconds()/our.Seconds(), peer.Seconds()/alone.Seconds()
+		logSum, pausedLogSum = logSum+math.Log(ratio), pausedLogSum+math.Log(pausedRatio)
+		row(q.text, millis(peer), millis(our), times(ratio), millis(alone), times(pausedRatio))
 	}
-	row("Geometric mean", "", "", times(math.Exp(logSum/float64(len(everydayQuestions)))))
+	mean := func(logSum float64) string { return times(math.Exp(logSum / float64(len(everydayQuestions)))) }
+	row("Geometric mean", "", "", mean(logSum), "", mean(pausedLogSum))
 	return nil
+}
+
+// afterPauses times requests that come too far apart to share the API's reading of its rollups and its progress.
+func afterPauses(work func(run int) error) (took timings, err error) {
+	for run := range pausedRuns {
+		time.Sleep(pause)
+		began := time.Now()
+		if err := work(questionRuns + 1 + run); err != nil {
+			return nil, err
+		}
+		took = append(took, time.Since(began))
+	}
+	return took, nil
 }
 
 // offHours moves both ends of a range inwards, off the hour and differently for each run, so that no cache can answer.
