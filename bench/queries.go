@@ -40,6 +40,10 @@ func (r *rig) queries(ctx context.Context) error {
 				return err
 			}
 		}
+		const untilNow = "metrics?metric=cost_usd&group_by=model&step=1h&from=now-24h"
+		if err := timeRow("`"+untilNow+"`", func(int) error { return l.api.get(ctx, untilNow, nil) }); err != nil {
+			return err
+		}
 		var ids []string
 		err := r.admin.QueryRow(ctx, "SELECT groupArraySample(?)(lower(hex(trace_id))) FROM "+ourHistory+".traces WHERE NOT deleted", queryRuns+1).Scan(&ids)
 		if err != nil {
