@@ -224,3 +224,10 @@ func TestASummaryIgnoresOrderAndARunEqualsItself(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangeBeforeTheFirstStepHasNoNumber(t *testing.T) {
+	got := runs.StepChange{Kind: "guardrail", Name: "pii", Change: diff.Added}.String()
+	if want := "before step 1, guardrail pii: only the run has it"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

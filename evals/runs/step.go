@@ -70,7 +70,11 @@ func replacement(pairs []diff.Pair) *diff.Step {
 }
 
 func (c StepChange) String() string {
-	step := fmt.Sprintf("step %d, %s", c.Step, strings.TrimSpace(c.Kind+" "+c.Name))
+	place := "before step 1"
+	if c.Step > 0 {
+		place = fmt.Sprintf("step %d", c.Step)
+	}
+	step := place + ", " + strings.TrimSpace(c.Kind+" "+c.Name)
 	switch c.Change {
 	case diff.Added:
 		if c.Run != "" {
