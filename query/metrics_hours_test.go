@@ -79,3 +79,24 @@ func TestAnHourServesWhenItsCallsEndBeforeTheRangeDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEdgeWithinASecondOfTheHourIsExact(t *testing.T) {
+	conn, l := testdb.Open(t), tracetest.New(7, 20, ledgerStart, time.Minute)
+	edge := ledgerStart.Add(3 * time.Hour)
+	for i, trace := range l.Traces {
+		for j := range trace.Calls {
+			trace.Calls[j].End = edge.Add(time.Duration(i%2) * 200 * time.Millisecond).UnixNano()
+			trace.Calls[j].Start, trace.End = trace.Start, trace.Calls[j].End
+		}
+	}
+	l.Write(t, conn, schema.DefaultProject, l.Traces)
+	tracetest.RollUp(t, conn)
+	reader := New(conn, Options{})
+	for _, shift := range []time.Duration{-time.Microsecond, 0, time.Microsecond, 200 * time.Millisecond, time.Second / 2} {
+		q := question{MetricsRequest: overLedger("total_tokens, tool_calls", ""), filter: filterCases[0]}
+		q.From = edge.Add(shift)
+		ask(t, reader, l.Traces, q)
+		q.From, q.To = ledgerStart, q.From
+		ask(t, reader, l.Traces, q)
+	}
+}

@@ -88,7 +88,8 @@ func randomQuestion(l *tracetest.Ledger) question {
 		q.Step, _ = ParseStep(q.step)
 		q.Location, _ = ParseLocation(tracetest.Pick(l, "", "America/New_York", "Asia/Kolkata"))
 		edge := func(within time.Duration) time.Duration {
-			return time.Duration(l.Int64N(int64(within))).Truncate(tracetest.Pick(l, time.Millisecond, 15*time.Minute, time.Hour))
+			round := time.Duration(l.Int64N(int64(within))).Truncate(tracetest.Pick(l, time.Millisecond, 15*time.Minute, time.Hour, time.Hour))
+			return round + tracetest.Pick(l, 0, 0, time.Microsecond, time.Second/2)
 		}
 		q.From = ledgerStart.Add(edge(ledgerLength/2) - 4*time.Hour)
 		q.To = q.From.Add(edge(tracetest.Pick(l, 3*time.Hour, ledgerLength, ledgerLength, ledgerLength)))

@@ -15,7 +15,7 @@ type window struct {
 	// from and to are DateTime64 values, and fromMicros and toMicros the same as numbers. Planning takes time for
 	// each function in a statement, and most of a quick statement's time is planning.
 	from, to, fromMicros, toMicros string
-	// fromKey and toKey are the bounds for columns of whole seconds.
+	// fromKey and toKey are the bounds rounded outwards to whole seconds, to narrow keys by.
 	fromKey, toKey string
 	// bucket maps Unix seconds to the key of their bucket.
 	bucket func(seconds string) string

@@ -24,8 +24,7 @@ func (s source) fromRollups(cube schema.Cube, split hourSplit) string {
 	}
 	if split.ofRollups != "" {
 		selection := s.selection(rollupRows, "toInt64(g_hour)", s.gives, func(c schema.Column) string { return schema.GroupElements.Prefix + c.Name })
-		within := fmt.Sprintf("g_hour >= %s AND g_hour < %s", s.fromKey, s.toKey)
-		where := allOf([]string{rollupsOf(s.project, cube), split.ofRollups, within, s.filter(rollupRows)})
+		where := allOf([]string{rollupsOf(s.project, cube), split.ofRollups, s.holds("toInt64(g_hour) * 1000000"), s.filter(rollupRows)})
 		branches = append(branches, selection+"\nFROM rollups AS r FINAL "+schema.GroupElements.ArrayJoin(selection, where)+"\nWHERE "+where)
 	}
 	return "(" + split.with + unionAll(branches...) + ")"
