@@ -19,7 +19,7 @@ func (s traceSearch) readsDetail() bool {
 
 // searchDays finds traces one day at a time, the latest day first. Detail is stored by day, so no day's is scanned
 // twice, a search for the newest stops early, and the memory of one statement does not grow with the range.
-func (r *Reader) searchDays(ctx context.Context, s traceSearch) (keys []traceKey, err error) {
+func (r *Reader) searchDays(ctx context.Context, s traceSearch) ([]storedRow, error) {
 	began := time.Now()
 	days, err := r.daysWithTraces(ctx, s)
 	if err != nil {
@@ -33,13 +33,13 @@ func (r *Reader) searchDays(ctx context.Context, s traceSearch) (keys []traceKey
 		if err != nil {
 			return nil, err
 		}
-		keys = append(keys, found...)
-		slices.SortFunc(keys, s.compare)
-		if keys, _ = firstOf(keys, s.Limit+1); len(keys) > s.Limit && s.Order == newestFirst {
+		s.found = append(s.found, found...)
+		slices.SortFunc(s.found, s.compare)
+		if s.found, _ = firstOf(s.found, s.Limit+1); len(s.found) > s.Limit && s.Order == newestFirst {
 			break
 		}
 	}
-	return keys, nil
+	return s.found, nil
 }
 
 // daysWithTraces cuts the range at each midnight in UTC, and keeps the parts in which some trace may have started.

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
-
 	"spanledger/schema"
 )
 
@@ -63,6 +61,8 @@ type traceSearch struct {
 	// owned says that the filter names a user or a session, whose few traces an index finds.
 	owned bool
 	after *cursor
+	// found is what later parts of the range gave. A trace that has moved since is not listed again.
+	found []storedRow
 }
 
 // Traces lists traces. It finds them by narrow columns, and reads the summaries of only those.
@@ -75,30 +75,32 @@ func (r *Reader) Traces(ctx context.Context, req TracesRequest) (*TracePage, err
 	if search.readsDetail() {
 		find = r.searchDays
 	}
-	keys, err := find(ctx, search)
+	found, err := find(ctx, search)
 	if err != nil {
 		return nil, err
 	}
-	page := &TracePage{}
-	keys, more := firstOf(keys, search.Limit)
+	page := &TracePage{Traces: []Summary{}}
+	found, more := firstOf(found, search.Limit)
 	if more {
-		page.NextCursor = OptionalText(search.cursorAt(keys[len(keys)-1]))
+		page.NextCursor = OptionalText(search.cursorAt(found[len(found)-1].traceKey))
 	}
-	page.Traces, err = r.summaries(ctx, search.Project, keys)
-	return page, err
+	for _, row := range found {
+		page.Traces = append(page.Traces, row.summary)
+	}
+	return page, nil
 }
 
-func (r *Reader) searchSummaries(ctx context.Context, search traceSearch) (keys []traceKey, err error) {
-	for _, slice := range search.slices(time.Now()) {
-		found, err := r.findTraces(ctx, search, slice, search.Limit+1-len(keys))
+func (r *Reader) searchSummaries(ctx context.Context, s traceSearch) ([]storedRow, error) {
+	for _, slice := range s.slices(time.Now()) {
+		found, err := r.findTraces(ctx, s, slice, s.Limit+1-len(s.found))
 		if err != nil {
 			return nil, err
 		}
-		if keys = append(keys, found...); len(keys) > search.Limit {
+		if s.found = append(s.found, found...); len(s.found) > s.Limit {
 			break
 		}
 	}
-	return keys, nil
+	return s.found, nil
 }
 
 func (req TracesRequest) check() (search traceSearch, err error) {
@@ -149,42 +151,4 @@ func (s traceSearch) slices(now time.Time) (parts []Scope) {
 		parts, rest.To = append(parts, Scope{rest.Project, from, rest.To}), from
 	}
 	return append(parts, rest)
-}
-
-// summaries gives those of the keys in their order, except any whose start has just moved to another slot.
-func (r *Reader) summaries(ctx context.Context, project string, keys []traceKey) ([]Summary, error) {
-	byID := map[string]*Summary{}
-	var read []traceKey
-	if unread := keep(keys, func(key traceKey) bool { return key.summary == nil }); len(unread) > 0 {
-		var args params
-		var err error
-		if read, err = r.readKeyed(ctx, "0", fromRows(project, unread, &args), &args); err != nil {
-			return nil, err
-		}
-	}
-	for _, key := range slices.Concat(keys, read) {
-		byID[key.hexID] = cmp.Or(key.summary, byID[key.hexID])
-	}
-	summaries := []Summary{}
-	for _, key := range keys {
-		if summary := byID[key.hexID]; summary != nil {
-			summaries = append(summaries, *summary)
-			delete(byID, key.hexID)
-		}
-	}
-	return summaries, nil
-}
-
-// readKeyed reads summaries by their keys, in a statement that is given from its FROM clause on.
-func (r *Reader) readKeyed(ctx context.Context, rankSQL, from string, args *params) (keys []traceKey, err error) {
-	var key traceKey
-	others := selection{intField(rankSQL, &key.rank), intField("t.slot", &key.slot)}
-	err = r.forPointReads().each(ctx, append(new(summaryRow).fields(), others...).sql()+from, args, func(rows driver.Rows) error {
-		var row summaryRow
-		err := row.scan(rows, others...)
-		key.hexID, key.summary = row.TraceID.String(), &row.Summary
-		keys = append(keys, key)
-		return err
-	})
-	return keys, err
 }

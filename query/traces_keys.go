@@ -9,8 +9,6 @@ const rowKeySQL = "t.hour, t.slot, t.trace_id"
 type traceKey struct {
 	rank, slot int64
 	hexID      string
-	// summary is set if it was read with the key.
-	summary *Summary
 }
 
 // fromRows is the FROM clause for the current rows of `traces AS t` with the given keys.
@@ -33,5 +31,9 @@ func fromRowsWith(project, column string, values []string, args *params) string 
 }
 
 func fromRowsAmong(project, keys string) string {
-	return fmt.Sprintf("FROM traces AS t FINAL PREWHERE t.project = %s AND (%s) IN (\n  %s)", project, rowKeySQL, keys)
+	return "FROM traces AS t FINAL " + amongKeys(project, keys)
+}
+
+func amongKeys(project, keys string) string {
+	return fmt.Sprintf("PREWHERE t.project = %s AND (%s) IN (\n  %s)", project, rowKeySQL, keys)
 }

@@ -3,7 +3,9 @@ package query
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -40,5 +42,37 @@ func TestLongListsHoldTheCurrentRowsHoweverManyWereReplaced(t *testing.T) {
 				slices.Reverse(sorted)
 			}
 		}
+	}
+}
+
+func TestAListHasEveryTraceWhileTheyMoveToEarlierHours(t *testing.T) {
+	conn, l := filledLedger(t, 60)
+	reader := New(conn, Options{})
+	ctx, stop := context.WithCancel(t.Context())
+	var readers sync.WaitGroup
+	defer func() { stop(); readers.Wait() }()
+	for _, order := range []string{"-start", "-cost_usd"} {
+		req := TracesRequest{Order: order, Limit: 100, IncludeEvals: true, Scope: Scope{schema.DefaultProject, ledgerStart.Add(-48 * time.Hour), ledgerStart.Add(ledgerLength)}}
+		readers.Go(func() {
+			for ctx.Err() == nil {
+				page, err := reader.Traces(t.Context(), req)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				distinct := map[schema.TraceID]bool{}
+				for _, summary := range page.Traces {
+					distinct[summary.TraceID] = true
+				}
+				if len(page.Traces) != len(l.Traces) || len(distinct) != len(l.Traces) {
+					t.Errorf("by %s the list has %d rows of %d traces, and should have %d", order, len(page.Traces), len(distinct), len(l.Traces))
+					return
+				}
+			}
+		})
+	}
+	for i, trace := range l.Traces {
+		trace.Start -= int64(tracetest.Pick(l, time.Hour, 30*time.Hour))
+		l.Write(t, conn, schema.DefaultProject, l.Traces[i:i+1])
 	}
 }
