@@ -12,13 +12,16 @@ import (
 	"spanledger/schema"
 )
 
+const notTombstone = "NOT t.deleted"
+
 // storedRow is one version of a trace's summary in one slot.
 type storedRow struct {
 	traceKey
-	summary            Summary
-	version            uint64
-	updated            int64
-	tombstone, matches bool
+	summary Summary
+	version uint64
+	updated int64
+	// matches says that it meets the search, as no tombstone does.
+	matches bool
 }
 
 // findTraces ranks the stored rows of a long slice, replaced ones too, since without FINAL indexes and PREWHERE can skip
@@ -43,7 +46,7 @@ func (r *Reader) rankCurrent(ctx context.Context, s traceSearch, slice Scope, li
 		return nil, err
 	}
 	ranked := window{long: slice.long()}.scan(s.ranksSQL() + schema.GrainTrace.FromSQL() + " WHERE " + matches)
-	stored, err := r.readRanked(ctx, s, "SELECT * FROM ("+ranked+")"+s.firstSQL(limit), "1", &args)
+	stored, err := r.readRanked(ctx, s, "SELECT * FROM ("+ranked+")"+s.firstSQL(limit), notTombstone, &args)
 	found, _ := firstOf(currentOf(stored), limit)
 	return found, err
 }
@@ -55,7 +58,7 @@ func (r *Reader) rankStored(ctx context.Context, s traceSearch, slice Scope, lim
 	if err != nil {
 		return nil, false, err
 	}
-	matches += " AND NOT t.deleted"
+	matches += " AND " + notTombstone
 	// ClickHouse skips by an index only where the order is in the statement that reads the table.
 	stored, err := r.readRanked(ctx, s, s.ranksSQL()+"FROM traces AS t WHERE "+matches+s.firstSQL(limit+spare), matches, &args)
 	candidates := keep(stored, func(row storedRow) bool { return row.matches })
@@ -98,7 +101,7 @@ func (r *Reader) readRanked(ctx context.Context, s traceSearch, ranked, matches 
 	var row storedRow
 	others := selection{
 		intField(s.rankSQL, &row.rank), intField("t.slot", &row.slot), {"t.row_version", &row.version}, intField(micros("t.updated_at"), &row.updated),
-		{"toBool(t.deleted)", &row.tombstone}, {"toBool(" + matches + ")", &row.matches},
+		{"toBool(" + matches + ")", &row.matches},
 	}
 	sql := append(new(summaryRow).fields(), others...).sql() + "FROM traces AS t " + amongKeys(args.text(s.Project), "SELECT hour, slot, id FROM ("+ranked+")")
 	err = r.each(ctx, sql, args, func(rows driver.Rows) error {
@@ -124,7 +127,7 @@ func currentOf(stored []storedRow) []storedRow {
 	}
 	var current []storedRow
 	for i, row := range stored {
-		if latest[place(row)] == i && row.matches && !row.tombstone {
+		if latest[place(row)] == i && row.matches {
 			current = append(current, row)
 		}
 	}
