@@ -131,7 +131,7 @@ func (r *Reader) aggregateOnce(ctx context.Context, q metricsQuery, limit int) (
 	var args params
 	row := q.newRow()
 	output := q.output(row)
-	err := r.each(ctx, q.statement(&args, r.redact, limit+1), &args, func(rows driver.Rows) error {
+	err := r.each(ctx, q.statement(output, &args, r.redact, limit+1), &args, func(rows driver.Rows) error {
 		if err := output.scan(rows); err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ var grains = []schema.Grain{schema.GrainCall, schema.GrainTrace, schema.GrainSco
 
 // statement writes one aggregation over the sources of all grains. Its totals come first, and then at most limit groups.
 // To count what is left out it reads evaluation runs too, and keeps nothing of them but a total of their own.
-func (q metricsQuery) statement(args *params, redact func(string) string, limit int) string {
+func (q metricsQuery) statement(output selection, args *params, redact func(string) string, limit int) string {
 	columns, keys := columnsOf(q.measures), q.keys()
 	read, where, totalKeys := q.withoutEvals(), populated(columns), []string(nil)
 	if q.CountLeftOut {
@@ -26,7 +26,7 @@ func (q metricsQuery) statement(args *params, redact func(string) string, limit 
 			columns = append(columns, q.leftOutColumn())
 		}
 	}
-	sql := fmt.Sprintf("%sFROM (\n%s)\nWHERE %s%s", q.output(q.newRow()).sql(), read.sources(columns, args, redact), where, q.onlySQL(args))
+	sql := fmt.Sprintf("%sFROM (\n%s)\nWHERE %s%s", output.sql(), read.sources(columns, args, redact), where, q.onlySQL(args))
 	ofTotals, ofGroups := strings.Join(totalKeys, ", "), strings.Join(append(totalKeys, keys...), ", ")
 	switch {
 	case ofGroups == "":
